@@ -1,0 +1,1 @@
+"""Finding padding bugs: `check` a batch, `probe` a model, `explain` an error."""

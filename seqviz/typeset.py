@@ -1,0 +1,90 @@
+"""Measure, wrap and escape text without loading a font, so that all painters share one geometry."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Container
+from typing import Literal, NamedTuple
+
+Style = Literal["title", "heading", "body", "mono", "strong", "small", "cell"]
+
+
+class Font(NamedTuple):
+    size: float
+    mono: bool
+    bold: bool = False
+
+
+FONTS: dict[Style, Font] = {
+    "title": Font(17, mono=False, bold=True),
+    "heading": Font(14, mono=False, bold=True),
+    "body": Font(13, mono=False),
+    "mono": Font(13, mono=True),
+    "strong": Font(13, mono=True, bold=True),
+    "small": Font(11.5, mono=True),
+    "cell": Font(14, mono=True),
+}
+_MONO_ADVANCE = 0.603
+# Upper bounds for DejaVu Sans, in ems. Other sans fonts are narrower.
+_ADVANCES = {
+    **dict.fromkeys("abcdeghknopqsuvxyz0123456789_", 0.635),
+    **dict.fromkeys(" ijl.,:;'|", 0.33),
+    **dict.fromkeys("ftr()[]!-", 0.42),
+    **dict.fromkeys("mwMW@%", 1.0),
+}
+
+
+def columns(text: str) -> int:
+    """Terminal columns: two for CJK and emoji, none for combining marks."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def text_width(text: str, style: Style) -> float:
+    font = FONTS[style]
+    if font.mono:
+        return columns(text) * _MONO_ADVANCE * font.size
+    ems = sum(_ADVANCES.get(c, 0.84 if c.isascii() else 1.25) for c in text)
+    return ems * font.size * (1.12 if font.bold else 1)
+
+
+def printable(text: str, undrawable: Container[str] = ()) -> str:
+    r"""Spell out what would be invisible or would move the cursor.
+
+    >>> print(printable("a\tb\u202e"))
+    a\tb\u202e
+    """
+    return "".join(c if c.isprintable() and c not in undrawable else ascii(c)[1:-1] for c in text)
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def wrap(text: str, style: Style, width: float) -> list[str]:
+    lines, used = [""], 0.0
+    for word in re.findall(r"\S+\s*|\s+", text):
+        too_long = text_width(word, style) > width
+        for piece in word if too_long else [word]:
+            if used and used + text_width(piece.rstrip(), style) > width:
+                lines.append("")
+                used = 0
+            lines[-1] += piece
+            used += text_width(piece, style)
+    return [line.rstrip() for line in lines]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(values: object, most: int = 12) -> str:
+    """A list or array as Python writes a list, saying how much of a long one is left out."""
+    total = len(values)  # type: ignore[arg-type]
+    head = ", ".join(str(value) for value in values[:most])  # type: ignore[index]
+    return f"[{head}]" if total <= most else f"[{head}, … {total - most:,} more]"
