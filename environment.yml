@@ -1,0 +1,17 @@
+name: seqviz
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch=2.10
+  - tensorflow=2.19
+  - keras>=3.12,!=3.16.0 # 3.16.0 drops the mask after a recurrent layer
+  - numpy>=1.26
+  - matplotlib-base>=3.8
+  - ipywidgets>=7.7
+  - jupyterlab>=4.2
+  - nbval>=0.11
+  - pip
+  - pip:
+      - --editable .
