@@ -1,6 +1,6 @@
 # Each target builds the environment it needs. To choose the interpreter: make lab PYTHON=python3.12
 PYTHON ?= python3
-CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) conda)
+CONDA = $(shell command -v micromamba || command -v mamba || echo conda)
 
 VENV = PYTHON="$(PYTHON)" sh tools/venv.sh
 PY = .venv/bin/python
