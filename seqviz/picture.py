@@ -11,6 +11,7 @@ from typing import Any
 from .painters import svg, text
 from .painters.palette import palette_for
 from .scene import Cell, Scene
+from .typeset import is_plain
 
 
 class Picture:
@@ -66,7 +67,7 @@ def picture_of(draw: Callable[[frozenset[str]], Scene], theme: str) -> Picture:
     """
     scene = draw(frozenset())
     cells = (item for block in scene.blocks for item in block.items if isinstance(item, Cell))
-    unusual = {c for cell in cells for c in cell.face.text if c > "\u024f"} - set("…␣✓")
+    unusual = {c for cell in cells if not is_plain(cell.face.text) for c in cell.face.text}
     if unusual:
         from .painters.glyphs import undrawable
 

@@ -94,7 +94,7 @@ class Scene:
     blocks: tuple[Block, ...] = ()
     width: float = 0
     height: float = 0
-    # Shown only while the pointer is on that token, below the picture and as a tooltip.
+    # Shown only while the pointer is on that token, above the picture and as a tooltip.
     addresses: Mapping[Token, str] = field(default_factory=dict)
 
     def moved(self, x: float, y: float) -> Scene:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import reprlib
 import unicodedata
 from collections.abc import Container
 from typing import Literal, NamedTuple
@@ -53,6 +54,11 @@ def text_width(text: str, style: Style) -> float:
     return ems * font.size * (1.12 if font.bold else 1)
 
 
+def is_plain(text: str) -> bool:
+    """Whether the fonts that come with matplotlib draw this, one glyph after another."""
+    return text.isascii() or all(c < "\u0180" or c in "…␣✓•→" for c in text)
+
+
 def printable(text: str, undrawable: Container[str] = ()) -> str:
     r"""Spell out what would be invisible or would move the cursor.
 
@@ -88,3 +94,8 @@ def listed(values: object, most: int = 12) -> str:
     total = len(values)  # type: ignore[arg-type]
     head = ", ".join(str(value) for value in values[:most])  # type: ignore[index]
     return f"[{head}]" if total <= most else f"[{head}, … {total - most:,} more]"
+
+
+def brief(value: object) -> str:
+    """A value as an error may repeat it, however large it is."""
+    return printable(shorten(" ".join(reprlib.repr(value).split()), 80))

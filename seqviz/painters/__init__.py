@@ -1,0 +1,1 @@
+"""Each painter turns any Scene into one format, and knows nothing of batches."""

@@ -1,0 +1,172 @@
+"""A Scene in matplotlib. Lines and text are filled shapes too, so all of it scales with the axes."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, AffineDeltaTransform, Bbox, Transform, TransformedBbox
+from PIL import Image
+
+from ..scene import Cell, Label, Link, Raster, Scene
+from .glyphs import outline
+from .palette import Palette, paint_of, shades
+from .shapes import CORNER, HATCH_WIDTH, MARGIN, Segment, hatching
+
+SCALE = 2  # PNG pixels to a scene pixel
+_DPI = 100 * SCALE
+Shape = tuple[Path, float, float, str]  # outline, x, y, colour
+
+
+def pixel_size(scene: Scene) -> tuple[int, int]:
+    width, height = _size(scene)
+    return width * SCALE, height * SCALE
+
+
+def png(scene: Scene, palette: Palette) -> bytes:
+    size = pixel_size(scene)
+    renderer = RendererAgg(*size, _DPI)
+    _figure(scene, palette).draw(renderer)
+    image = Image.frombuffer("RGBA", size, renderer.buffer_rgba(), "raw", "RGBA", 0, 1)
+    # With a palette the file is a sixth of the size, and much faster to encode.
+    indexed = image.quantize(method=Image.Quantize.FASTOCTREE)
+    colours = indexed.getpalette() or []
+    corner = 3 * indexed.tobytes()[0]  # averaging must not tint the background
+    colours[corner : corner + 3] = bytes.fromhex(palette.background[1:])
+    indexed.putpalette(colours)
+    file = io.BytesIO()
+    indexed.save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
+    return file.getvalue()
+
+
+def pdf(scene: Scene, palette: Palette) -> bytes:
+    file = io.BytesIO()
+    _figure(scene, palette).savefig(file, format="pdf", dpi=_DPI, facecolor=palette.background)
+    return file.getvalue()
+
+
+def plot(scene: Scene, palette: Palette, ax: Any) -> Any:
+    width, height = _size(scene)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(width / 100, height / 100)).add_axes((0, 0, 1, 1))
+    elif not hasattr(ax, "transData"):
+        raise TypeError(
+            f"ax is a {type(ax).__name__}, but it must be one matplotlib Axes.\n"
+            "Pass the ax of `fig, ax = plt.subplots()`, or one entry of an array of them."
+        )
+    for artist in _artists(scene, palette, ax.transData):
+        ax.add_artist(artist)
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def _size(scene: Scene) -> tuple[int, int]:
+    return math.ceil(scene.width) + 2 * MARGIN, math.ceil(scene.height) + 2 * MARGIN
+
+
+def _figure(scene: Scene, palette: Palette) -> Figure:
+    width, height = _size(scene)
+    figure = Figure((width / 100, height / 100), _DPI, frameon=False, layout="none")
+    to_inches = Affine2D().translate(0, -height).scale(0.01, -0.01)
+    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans):
+        figure.add_artist(artist)
+    return figure
+
+
+def _artists(scene: Scene, palette: Palette, transform: Transform) -> list[Artist]:
+    width, height = _size(scene)
+    page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
+    shapes: list[Shape] = [(page, 0, 0, palette.background)]
+    images: list[Artist] = []
+    for block in scene.blocks:
+        left, top = block.x + MARGIN, block.y + MARGIN
+        for item in block.items:
+            if isinstance(item, Raster):
+                x, y = left + item.x, top + item.y
+                box = TransformedBbox(Bbox([[x, y + item.height], [x + item.width, y]]), transform)
+                images.append(BboxImage(box, interpolation="nearest", origin="upper", zorder=2))
+                images[-1].set(data=shades(item.shares, palette))
+            else:
+                shapes += _shapes(item, left, top, palette)
+    paths, xs, ys, colours = zip(*shapes, strict=True)
+    rgb = np.frombuffer(bytes.fromhex("".join(colours).replace("#", "")), np.uint8).reshape(-1, 3)
+    collection = PathCollection(
+        paths,
+        offsets=np.column_stack([xs, ys]),
+        offset_transform=transform,
+        transform=AffineDeltaTransform(transform),
+        facecolors=rgb / 255,
+        edgecolors="none",
+        linewidths=0,
+        antialiaseds=True,
+        snap=False,
+    )
+    return [collection, *images]
+
+
+def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> Iterator[Shape]:
+    if isinstance(item, Link):
+        points = np.array(item.points)
+        if item.curved:
+            t = np.linspace(0, 1, 33)[:, None]
+            points = (
+                np.hstack([math.comb(3, n) * t**n * (1 - t) ** (3 - n) for n in range(4)]) @ points
+            )
+        yield _stroke(pairwise(points.tolist()), item.width), x, y, palette.colour(item.ink)
+        return
+    x, y = x + item.x, y + item.y
+    if isinstance(item, Label):
+        if item.text:
+            yield outline(item.text, item.style, item.anchor), x, y, palette.colour(item.ink)
+        return
+    paint = paint_of(item.face, palette)
+    yield _box(item.width, item.height, 0), x, y, paint.edge
+    if min(item.width, item.height) > 2 * paint.edge_width:
+        yield _box(item.width, item.height, paint.edge_width), x, y, paint.fill
+    if item.face.padding:
+        yield _hatching(item.width, item.height), x, y, palette.hatching
+    if item.face.text:
+        text = outline(item.face.text, "cell", "middle")
+        yield text, x + item.width / 2, y + item.height / 2, paint.text
+
+
+@lru_cache(maxsize=256)
+def _box(width: float, height: float, inset: float) -> Path:
+    left, right, top, bottom = inset, width - inset, inset, height - inset
+    r = min(CORNER + 1 - inset, (right - left) / 2, (bottom - top) / 2)
+    corners = [
+        *((left, top + r), (left, top), (left + r, top)),
+        *((right - r, top), (right, top), (right, top + r)),
+        *((right, bottom - r), (right, bottom), (right - r, bottom)),
+        *((left + r, bottom), (left, bottom), (left, bottom - r)),
+    ]
+    codes = [Path.LINETO, Path.CURVE3, Path.CURVE3] * 4
+    return Path([*corners, corners[0]], [Path.MOVETO, *codes[1:], Path.CLOSEPOLY])
+
+
+@lru_cache(maxsize=256)
+def _hatching(width: float, height: float) -> Path:
+    return _stroke(hatching(width, height), HATCH_WIDTH)
+
+
+def _stroke(segments: Iterable[Segment], width: float) -> Path:
+    """Each segment as a rectangle, a little too long so that they join."""
+    start, end = (np.array(list(segments), float).reshape(-1, 2, 2) @ (1, 1j)).T
+    along = np.exp(1j * np.angle(end - start)) * width / 2
+    start, end, across = start - along / 2, end + along / 2, along * 1j
+    corners = np.stack([start + across, end + across, end - across, start - across], axis=1)
+    return Path.make_compound_path_from_polys(np.stack([corners.real, corners.imag], axis=2))

@@ -1,0 +1,112 @@
+"""From a read batch to a Scene. All geometry is in this package, so painters never change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..layout import summary
+from ..reading import Batch, Field
+from ..scene import MAX_WIDTH, Scene, drawing, prose, stack
+from ..typeset import brief, listed, printable, shorten
+from . import panels, remarks
+from .overview import overview
+from .panels import Panel, arranged
+from .sheet import Options, Sheet
+
+__all__ = ["VIEWS", "Options", "draw", "view_of"]
+
+# Past any of these, a field becomes an overview.
+MAX_LINES, MAX_LABELLED, MAX_HEIGHT = 64, 1600, 12_000
+MAX_FIELDS = 24
+
+
+def _numbered(*parts: Panel) -> list[Panel]:
+    return [part._replace(heading=f"{n}  {part.heading}") for n, part in enumerate(parts, 1)]
+
+
+def _sorted(sheet: Sheet) -> Scene:
+    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=False), panels.restored(sheet)
+    return arranged(_numbered(*parts), linked=True)
+
+
+def _packed(sheet: Sheet) -> Scene:
+    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=True), panels.packed(sheet)
+    *tables, data = _numbered(*parts)
+    return stack(arranged(tables, linked=True), arranged([data]), gap=20)
+
+
+def _flat(sheet: Sheet) -> Scene:
+    return stack(arranged([panels.ragged(sheet)]), arranged([panels.flat(sheet)]), gap=20)
+
+
+VIEWS: dict[str, Callable[[Sheet], Scene]] = {
+    "ragged": lambda sheet: arranged([panels.ragged(sheet)]),
+    "padded": lambda sheet: arranged([panels.padded(sheet)]),
+    "mask": lambda sheet: arranged([panels.padded(sheet), panels.mask(sheet)]),
+    "sorted": _sorted,
+    "packed": _packed,
+    "flat": _flat,
+}
+
+
+def view_of(field: Field, view: str) -> str:
+    if not isinstance(view, str) or view not in ("auto", *VIEWS):
+        raise ValueError(
+            f"view is {brief(view)}, which is not a view.\n"
+            f"Choose from {', '.join(map(repr, ['auto', *VIEWS]))}."
+        )
+    if view != "auto":
+        return view
+    return field.store.kind if field.store.kind in VIEWS else "padded"
+
+
+def draw(batch: Batch, options: Options | list[Options]) -> Scene:
+    """One panel a field. A list holds options for each."""
+    fields, others = batch.fields[:MAX_FIELDS], batch.fields[MAX_FIELDS:]
+    each = options if isinstance(options, list) else _for_each(fields, options)
+    parts, said = [], set[remarks.Remark]()
+    for field, own in zip(fields, each, strict=False):
+        parts.append(_field(Sheet(field, own), min(1, 2 / len(fields)), said))
+    lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
+    if left_out := [field.name for field in others] + [
+        line.split(":")[0] for line in batch.context[MAX_FIELDS:]
+    ]:
+        lines.append(f"Not drawn (pick one with key=): {shorten(listed(left_out), 400)}")
+    if lines:
+        context = prose("\n".join(map(printable, lines)), "mono", width=MAX_WIDTH)
+        parts.append(stack(prose("Other entries", "heading"), context))
+    if batch.parse_spec:
+        parts.append(drawing((), 0, 0, f"To parse one record:\n{batch.parse_spec}"))
+    return stack(*parts, gap=22)
+
+
+def _for_each(fields: list[Field], options: Options) -> list[Options]:
+    # A vocabulary is for the tokens, not for the tags or type ids beside them.
+    whole = [field for field in fields if "int" in field.store.dtype]
+    tokens = next((f for f in whole if f.name in ("input_ids", "tokens", "ids")), None)
+    tokens = tokens or next(iter(whole), None)
+    return [options if field is tokens else replace(options, vocab=None) for field in fields]
+
+
+def _field(sheet: Sheet, share: float, said: set[remarks.Remark]) -> Scene:
+    field, step = sheet.field, sheet.options.step
+    view = view_of(field, sheet.options.view)
+    if step is not None and not (isinstance(step, int | np.integer) and step >= 0):
+        raise ValueError(f"step is {brief(step)}; pass a time step, counted from 0.")
+    title = summary(field.layout, padded=view not in ("ragged", "flat"))
+    title = printable(f"{shorten(field.name, 60)}: {title}") if field.name else title
+    notes = [note for note in remarks.on_reading(sheet) if note not in said]
+    said.update(notes)
+    notes += remarks.on_packing(sheet, view) + remarks.on_step(sheet)
+    lines = len(sheet.times) if field.time_first else len(sheet.rows)
+    cells = len(sheet.rows) * max(len(sheet.times), 1)
+    body = None
+    if lines <= MAX_LINES and cells <= MAX_LABELLED * max(share, 0.25):
+        body = replace(VIEWS[view](sheet), addresses=sheet.addresses)
+    if body is None or body.height > MAX_HEIGHT * share or body.width > 2 * MAX_WIDTH:
+        body = overview(sheet)
+    words = (prose(text, ink=ink, width=max(body.width, 760)) for text, ink in notes)
+    return stack(stack(prose(title, "title", width=MAX_WIDTH), *words, gap=2), body, gap=14)
