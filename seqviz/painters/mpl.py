@@ -1,4 +1,4 @@
-"""A Scene in matplotlib. Lines and text are filled shapes too, so all of it scales with the axes."""
+"""A Scene in matplotlib. Lines and text are filled shapes too, so all scales with the axes."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def _artists(scene: Scene, palette: Palette, transform: Transform) -> list[Artis
         for item in block.items:
             if isinstance(item, Raster):
                 x, y = left + item.x, top + item.y
-                box = TransformedBbox(Bbox([[x, y + item.height], [x + item.width, y]]), transform)
+                box = TransformedBbox(Bbox.from_bounds(x, y, item.width, item.height), transform)
                 images.append(BboxImage(box, interpolation="nearest", origin="upper", zorder=2))
                 images[-1].set(data=shades(item.shares, palette))
             else:

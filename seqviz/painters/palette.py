@@ -1,4 +1,4 @@
-"""Every colour in seqviz. Rows take the Okabe-Ito colours, which colour-blind readers tell apart."""
+"""Every colour in seqviz. Rows follow Okabe and Ito's palette for colour-blind readers."""
 
 from __future__ import annotations
 

@@ -14,6 +14,7 @@ from . import axes
 from .evidence import constant_over, filling, unnamed_pad, usual_pad
 from .fields import Field, How
 from .given import disagreement, lengths_from, mask_from
+from .scanning import comparable
 from .stores import Dense
 
 LEFT = 'Read as padded on the left, as the {} show; else pass side="right".'
@@ -78,13 +79,8 @@ def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: H
         clue = "it leaves no real step at all"
     elif mask.any() and not mask.all() and (store.equals(usual_pad(store, how.pad)) == mask).all():
         clue = "it keeps exactly the steps that hold the pad value"
-    elif (
-        not counted.min()
-        and counted.max() < store.width
-        and side_of(mask)
-        and (side_of(mask) == "right" and constant_over(store, ~mask) is None)
-    ):
-        clue = "it drops whole rows and keeps only the ends of others"
+    elif not counted.min() and _keeps_only_padding(store, mask):
+        clue = "it drops whole rows, and keeps one repeated value at the ends of others"
     else:
         return None
     given, other = ("mask", "key_padding_mask")[:: 1 if how.mask is not None else -1]
@@ -95,6 +91,11 @@ def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: H
         "key_padding_mask is True on padding (nn.Transformer).",
         range(store.rows),
     )
+
+
+def _keeps_only_padding(store: Dense, mask: np.ndarray) -> bool:
+    ends_only = side_of(mask) == "right" and not mask.all(axis=1).any()
+    return ends_only and mask.sum() > 1 and constant_over(store, mask) is not None
 
 
 def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
@@ -132,11 +133,11 @@ def _by_pad(store: Dense, how: How) -> Field:
         assumed.append(f"Assumed the pad value {pad!r}; else pass lengths=, mask= or pad=.")
     if side == "left" and not how.side:
         assumed.append(LEFT.format("pad runs"))
-    if store.comparable(pad) is None:
+    if comparable(pad, store.values) is None:
         message = f"pad is {brief(pad)}, which a {store.dtype} tensor cannot hold."
         doubt = Fault("pad-unused", message, "Pass the value that the tensor was padded with.")
-    elif not runs.any() and found.any() and (shown := side_of(found)) not in (None, side):
-        if (rows := np.flatnonzero(found.any(axis=1))).size < store.rows or how.side:
+    elif how.side and not runs.any() and (shown := side_of(found)) not in (None, side):
+        if len(rows := np.flatnonzero(found.any(axis=1))):
             message = f"side is {side!r}, but rows {listed(rows)} have pad runs on the {shown}."
             doubt = Fault("side-disagrees", message, f"Pass side={shown!r}.", rows)
     if not doubt and not runs.any() and (other := unnamed_pad(store)) is not None:

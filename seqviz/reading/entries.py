@@ -106,5 +106,9 @@ def key_of(path: Path) -> Any:
     return path[0] if len(path) == 1 else path
 
 
+def label_of(path: Path) -> str:
+    return f"entry {brief(key_of(path))}"
+
+
 def keys(paths: list[Path]) -> str:
     return listed([brief(key_of(path)) for path in paths], 20)

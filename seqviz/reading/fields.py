@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,7 @@ class Field:
     faults: tuple[Fault, ...] = ()  # the input was unusable; the layout is a stand-in to draw
     doubts: tuple[Fault, ...] = ()  # the reading stands, but the data speaks against it
     path: tuple = ()
+    guides: dict[tuple, Any] = field(default_factory=dict)  # entries that gave lengths or a mask
 
     @property
     def name(self) -> str:

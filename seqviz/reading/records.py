@@ -11,7 +11,7 @@ import numpy as np
 from ..adapters import adapter_for, is_array, to_numpy
 from ..adapters.containers import Padded
 from ..typeset import brief, listed
-from .entries import Entries, Path, flatten, key_of, keys, matching, rank
+from .entries import Entries, Path, flatten, keys, label_of, matching, rank
 from .evidence import constant_over, filling
 from .fields import Batch, Field, How, name_of
 from .nested import is_list
@@ -19,6 +19,7 @@ from .sequences import read_field
 from .stores import Dense
 
 MAX_FIELDS = 200
+TOKEN_NAMES = ("input_ids", "tokens", "ids")
 # Entries that say where the padding is, by keyword. A prefix names the field that they are for.
 _GUIDES = {
     "key_padding_mask": re.compile(r"(?:(.+)_)?key_padding_mask"),
@@ -54,7 +55,7 @@ def read_record(record: Any, lengths: Any, how: How) -> Batch:
         )
     groups: dict[Any, list[Path]] = {}
     for path in sorted(
-        {*candidates, *chosen}, key=lambda p: (not _is_tokens(p), list(entries).index(p))
+        {*candidates, *chosen}, key=lambda p: (p[-1] not in TOKEN_NAMES, list(entries).index(p))
     ):
         groups.setdefault(_grid(entries[path]) or ("alone", path), []).append(path)
     owned = _assign(guides, groups, entries, chosen)
@@ -64,6 +65,7 @@ def read_record(record: Any, lengths: Any, how: How) -> Batch:
         if set(paths) & set(chosen):
             fields |= _read_group(paths, chosen, entries, owned[grid], plain, notes)
     used = {guide.path for guide in guides} | {*candidates, *chosen}
+    used |= {path for field in fields.values() for path in field.guides}
     context = [context_line(name_of(p), v) for p, v in entries.items() if p not in used]
     return Batch([fields[path] for path in chosen], tuple(context))
 
@@ -80,10 +82,6 @@ def context_line(name: str, value: Any) -> str:
 
 def _is_texts(value: Any) -> bool:
     return is_list(value) and len(value) > 0 and all(isinstance(item, str) for item in value)
-
-
-def _is_tokens(path: Path) -> bool:
-    return path[-1] in ("input_ids", "tokens", "ids")
 
 
 def _is_one_example(entries: Entries) -> bool:
@@ -221,12 +219,13 @@ def _guided(value: Any, guides: list[Guide], how: How) -> Field:
     values = {keyword: guide.value for keyword, guide in found.items()}
     field = read_field(value, values.pop("lengths", None), replace(how, **values))
     notes = [
-        f"Took the {guide.keyword} from {brief(key_of(guide.path))}; else pass {guide.keyword}=."
+        f"Took the {guide.keyword} from {label_of(guide.path)}; else pass {guide.keyword}=."
         for guide in found.values()
         if guide.path and not guide.asked and guide.path[-1] != "attention_mask"
     ]
     layout = replace(field.layout, assumptions=(*notes, *field.layout.assumptions))
-    return replace(field, layout=layout)
+    used = {guide.path: guide.value for guide in found.values() if guide.path}
+    return replace(field, layout=layout, guides=used)
 
 
 def _following(lead: Field, value: Any) -> Field | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..adapters import adapter_for, dtype_name, is_array, is_loader, to_numpy
 from ..adapters.containers import Container, Flat, Packed, Padded
-from ..faults import Fault, check_size
+from ..faults import MAX_CELLS, Fault, check_size
 from ..layout import Layout, offsets, transposed_counts
 from ..typeset import brief, count, listed
 from .dense import read_dense
@@ -161,7 +162,12 @@ def is_rectangular(rows: Rows, lengths: np.ndarray) -> bool:
 
 def _stacked(rows: Rows) -> np.ndarray:
     (step,) = rows.step_shapes
-    check_size(len(rows.rows), len(rows.rows[0]) * int(np.prod(step, dtype=float)) // 20)
+    shape = (len(rows.rows), len(rows.rows[0]), *step)
+    if math.prod(shape) > MAX_CELLS:
+        raise ValueError(
+            f"These lists have shape {shape}, past the limit of {MAX_CELLS:,} values for lists "
+            "that hold padding.\nSlice them first, or pass a tensor."
+        )
 
     def plain(value: Any) -> Any:
         if is_array(value):
@@ -175,10 +181,11 @@ def _stacked(rows: Rows) -> np.ndarray:
 
 def _zeros_kept(rows: Rows) -> tuple[str, ...]:
     """Lists are never stripped unasked, but equal ones that end in 0 were probably padded."""
-    listed_rows = all(isinstance(row, list) and row for row in rows.rows)
-    if listed_rows and rows.step_shapes == {()} and len({len(row) for row in rows.rows}) == 1:
-        if any(isinstance(row[-1], int | float) and row[-1] == 0 for row in rows.rows):
-            return ("Assumed that every value in these lists is real; if 0 pads them, pass pad=0.",)
+    if rows.step_shapes != {()} or not all(isinstance(row, list) and row for row in rows.rows):
+        return ()
+    ends = {row[-1] for row in rows.rows if isinstance(row[-1], int | float)}
+    if 0 in ends and len(set(map(len, rows.rows))) == 1:
+        return ("Assumed that every value in these lists is real; if 0 pads them, pass pad=0.",)
     return ()
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..adapters import adapter_for, dtype_name, is_array, to_numpy
 from .nested import Contents, Shape, Walker, is_list
+from .scanning import Equals, Test, passes, scan
 
 FEW = 4  # values fetched along each axis of a step
-_CHUNK = 1 << 22  # values compared at once, which bounds the memory of a scan
 
 
 class Step(NamedTuple):
@@ -31,8 +31,8 @@ class Store:
         """By padded column in a dense store, else by position in the row."""
         raise NotImplementedError
 
-    def non_finite(self, lengths: np.ndarray, width: int) -> np.ndarray:
-        """Shape (batch, width), by the same positions."""
+    def where(self, test: Test, lengths: np.ndarray, width: int) -> np.ndarray:
+        """Shape (batch, width), by the same positions: steps in which every value passes."""
         raise NotImplementedError
 
 
@@ -42,27 +42,6 @@ def _peek(array: Any, cuts: dict[int, slice], time_axis: int) -> list[Step | Non
     part = np.moveaxis(part, time_axis, 0)
     flat = part.reshape(len(part), math.prod(part.shape[1:]))
     return [Step(first, shape) for first in flat[:, :FEW].tolist()]
-
-
-def _scan(array: Any, axes: tuple[int, ...], test: Callable[[Any], Any]) -> np.ndarray:
-    """Whether all values pass, for each index along `axes`. Runs on the array's device."""
-    shape = tuple(array.shape)
-    others = tuple(axis for axis in range(len(shape)) if axis not in axes)
-    passed = np.empty([shape[axis] for axis in sorted(axes)], bool)
-    longest = max(axes, key=lambda axis: (shape[axis] * _CHUNK >= math.prod(shape), -axis))
-    stride = max(1, _CHUNK * shape[longest] // max(math.prod(shape), 1))
-    for start in range(0, shape[longest], stride):
-        cut = slice(start, start + stride)
-        flags = test(array[(slice(None),) * longest + (cut,)])
-        target = (slice(None),) * sorted(axes).index(longest) + (cut,)
-        passed[target] = adapter_for(flags).every(flags, others)
-    return passed if list(axes) == sorted(axes) else passed.T
-
-
-def _non_finite(array: Any, axes: tuple[int, ...]) -> np.ndarray:
-    if "float" not in dtype_name(array):
-        return np.zeros([array.shape[axis] for axis in axes], bool)
-    return ~_scan(array, axes, lambda values: abs(values) < math.inf)
 
 
 class Dense(Store):
@@ -88,41 +67,17 @@ class Dense(Store):
         step = self.steps(int(row), np.array([column]))[0]
         return step.first[0] if step and step.first else None
 
-    def comparable(self, value: Any) -> Any:
-        """The value as this dtype holds it, or None if it cannot."""
-        if self.dtype == "object":
-            return value
-        if isinstance(value, str | bytes) != (self.dtype == "string"):
-            return None
-        if isinstance(value, str | bytes):
-            wants_text = isinstance(self.values, np.ndarray) and self.values.dtype.kind != "S"
-            text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
-            return text if wants_text else text.encode(errors="surrogateescape")
-        if "complex" in self.dtype or value is None:
-            return value
-        if "float" in self.dtype:
-            return None if isinstance(value, complex) else float(value)
-        if self.dtype == "bool":
-            return bool(value) if value in (0, 1) else None
-        limits = np.iinfo(self.dtype)
-        fits = not isinstance(value, complex) and limits.min <= value <= limits.max
-        return int(value) if fits and value == int(value) else None
-
     def equals(self, value: Any) -> np.ndarray:
         """Shape (batch, time): where the whole step is this value."""
-        value = self.comparable(value)
-        if value is None or 0 in self.shape:
+        if 0 in self.shape:
             return np.zeros((self.rows, self.width), bool)
         if repr(value) not in self._scans:
             axes = (self.batch_axis, self.time_axis)
-            with np.errstate(over="ignore"):
-                self._scans[repr(value)] = _scan(
-                    self.values, axes, lambda x: x == value if value == value else x != x
-                )
+            self._scans[repr(value)] = scan(self.values, axes, Equals(value))
         return self._scans[repr(value)]
 
-    def non_finite(self, lengths: np.ndarray, width: int) -> np.ndarray:
-        return _non_finite(self.values, (self.batch_axis, self.time_axis))
+    def where(self, test: Test, lengths: np.ndarray, width: int) -> np.ndarray:
+        return scan(self.values, (self.batch_axis, self.time_axis), test)
 
 
 class Joined(Store):
@@ -142,9 +97,9 @@ class Joined(Store):
         steps = [step and step._replace(shape=shape) for step in found]
         return steps + [None] * (len(indices) - len(held))
 
-    def non_finite(self, lengths: np.ndarray, width: int) -> np.ndarray:
+    def where(self, test: Test, lengths: np.ndarray, width: int) -> np.ndarray:
         flags = np.arange(width) < lengths[:, None]
-        flags[flags] = _non_finite(self.values, (0,))[self.locate(*np.nonzero(flags))]
+        flags[flags] = scan(self.values, (0,), test)[self.locate(*np.nonzero(flags))]
         return flags
 
 
@@ -165,13 +120,13 @@ class Rows(Store):
         chosen = (items[position] for position in positions)
         return [None if s is None else Step(_first(s), walker.shape(s, row)) for s in chosen]
 
-    def non_finite(self, lengths: np.ndarray, width: int) -> np.ndarray:
+    def where(self, test: Test, lengths: np.ndarray, width: int) -> np.ndarray:
         flags = np.zeros((len(lengths), width), bool)
         for row, items in enumerate(self.rows):
             if is_array(items):
-                flags[row, : lengths[row]] = _non_finite(items, (self._time_axis,))
-            elif any("float" in dtype for dtype in self.row_contents[row].dtypes):
-                flags[row, : lengths[row]] = [_holds_non_finite(step) for step in items]
+                flags[row, : lengths[row]] = scan(items, (self._time_axis,), test)
+            else:
+                flags[row, : lengths[row]] = [passes(step, test) for step in items]
         return flags
 
 
@@ -182,11 +137,3 @@ def _first(step: Any) -> list:
         few = step[(slice(FEW),) * len(step.shape)] if len(step.shape) else step
         return to_numpy(few).ravel()[:FEW].tolist()
     return [step]
-
-
-def _holds_non_finite(step: Any) -> bool:
-    if is_list(step):
-        return any(map(_holds_non_finite, step))
-    if is_array(step):
-        return "float" in dtype_name(step) and not np.isfinite(to_numpy(step)).all()
-    return isinstance(step, float) and not math.isfinite(step)

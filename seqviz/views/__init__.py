@@ -9,6 +9,7 @@ import numpy as np
 
 from ..layout import summary
 from ..reading import Batch, Field
+from ..reading.records import TOKEN_NAMES
 from ..scene import MAX_WIDTH, Scene, drawing, prose, stack
 from ..typeset import brief, listed, printable, shorten
 from . import panels, remarks
@@ -83,11 +84,14 @@ def draw(batch: Batch, options: Options | list[Options]) -> Scene:
     return stack(*parts, gap=22)
 
 
-def _for_each(fields: list[Field], options: Options) -> list[Options]:
-    # A vocabulary is for the tokens, not for the tags or type ids beside them.
+def token_field(fields: list[Field]) -> Field | None:
+    """The one that a vocabulary is for, rather than the tags or type ids beside it."""
     whole = [field for field in fields if "int" in field.store.dtype]
-    tokens = next((f for f in whole if f.name in ("input_ids", "tokens", "ids")), None)
-    tokens = tokens or next(iter(whole), None)
+    return next((f for f in whole if f.name in TOKEN_NAMES), next(iter(whole), None))
+
+
+def _for_each(fields: list[Field], options: Options) -> list[Options]:
+    tokens = token_field(fields)
     return [options if field is tokens else replace(options, vocab=None) for field in fields]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..layout import mask_of
@@ -27,7 +29,7 @@ def overview(sheet: Sheet) -> Scene:
     ends = [(f"#{sheet.rows[0]}", f"#{sheet.rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")]
     mask = _image(shares.T, *ends[::-1]) if turned else _image(shares, *ends)
     stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (_HEIGHT, _WIDTH))[::-1]
-    sizes = f"batch_sizes = {listed(layout.batch_sizes, 6)}"
+    sizes = f"batch_sizes = {listed(layout.batch_sizes, 3)}"
     if len(lengths) < len(layout.lengths):
         sizes = "counting only the rows shown"
     spread = f"lengths {lengths.min():,} to {lengths.max():,}, median {np.median(lengths):,.10g}"
@@ -49,7 +51,7 @@ def _edges(size: int, most: int) -> np.ndarray:
 
 def _averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
     rows, times = map(_edges, mask.shape, bins)
-    lines = [mask[start:stop].sum(axis=0) for start, stop in zip(rows, rows[1:], strict=False)]
+    lines = [mask[start:stop].sum(axis=0) for start, stop in pairwise(rows)]
     return np.add.reduceat(lines, times[:-1], axis=1) / np.outer(np.diff(rows), np.diff(times))
 
 
@@ -57,7 +59,7 @@ def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
     """`_averaged` for a right-padded mask, without building it."""
     rows, times = _edges(len(lengths), bins[0]), _edges(width, bins[1])
     shares = np.zeros((len(rows) - 1, max(len(times) - 1, 1)))
-    for line, (start, stop) in enumerate(zip(rows, rows[1:], strict=False) if width else ()):
+    for line, (start, stop) in enumerate(pairwise(rows) if width else ()):
         part = np.sort(lengths[start:stop].clip(0, width))
         ended = np.searchsorted(part, times)
         before = np.append(0, part.cumsum())[ended] + (len(part) - ended) * times

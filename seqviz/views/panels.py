@@ -11,7 +11,7 @@ import numpy as np
 from ..layout import offsets
 from ..reading.nested import largest
 from ..reading.stores import Dense
-from ..scene import MAX_WIDTH, Face, Link, Scene, drawing, overlay, prose, stack
+from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
 from ..typeset import listed, text_width
 from .grid import Margin, grid, line_middle
 from .sheet import Sheet
@@ -151,8 +151,8 @@ def _shelf(panels: list[Panel], gap: float, linked: bool) -> Scene:
 
 def _links(one: Panel, other: Panel, start: float, end: float) -> Scene:
     # Reach over the room that a title below the grid adds to the row labels.
-    labels = [item for item in other.body.blocks[0].items[: len(other.lanes)]]
-    end += min(item.x - text_width(item.text, "mono") for item in labels) - 8  # type: ignore[union-attr]
+    labels = other.body.blocks[0].items[: len(other.lanes)]
+    end += min(i.x - text_width(i.text, "mono") for i in labels if isinstance(i, Label)) - 8
     middle, links = (start + end) / 2, []
     for line, row in enumerate(one.lanes):
         a, b = line_middle(line), line_middle(other.lanes.index(row))
@@ -201,8 +201,8 @@ def _margins(sheet: Sheet, rows: list[int]) -> list[Margin]:
     lengths, now = sheet.layout.lengths[rows].tolist(), sheet.options.step
     margins = [Margin("len", [str(length) for length in lengths])]
     if now is not None:
-        final = [f"{'✓' if n <= now + 1 else ' '} t{n - 1}" if n else "" for n in lengths]
-        margins.append(Margin("h_n", final))
+        final = [f"t{n - 1}{'✓' if n <= now + 1 else ' '}" if n else "" for n in lengths]
+        margins.append(Margin("h_n", final, "small" if sheet.field.time_first else "mono"))
     return margins
 
 
