@@ -136,10 +136,10 @@ def _by_pad(store: Dense, how: How) -> Field:
     if comparable(pad, store.values) is None:
         message = f"pad is {brief(pad)}, which a {store.dtype} tensor cannot hold."
         doubt = Fault("pad-unused", message, "Pass the value that the tensor was padded with.")
-    elif how.side and not runs.any() and (shown := side_of(found)) not in (None, side):
-        if len(rows := np.flatnonzero(found.any(axis=1))):
-            message = f"side is {side!r}, but rows {listed(rows)} have pad runs on the {shown}."
-            doubt = Fault("side-disagrees", message, f"Pass side={shown!r}.", rows)
+    elif not runs.any() and found.any() and how.side and side_of(found) not in (None, side):
+        rows, shown = np.flatnonzero(found.any(axis=1)), side_of(found)
+        message = f"side is {side!r}, but rows {listed(rows)} have pad runs on the {shown}."
+        doubt = Fault("side-disagrees", message, f"Pass side={shown!r}.", rows)
     if not doubt and not runs.any() and (other := unnamed_pad(store)) is not None:
         rows = np.flatnonzero(store.equals(other)[:, -1])
         doubt = Fault(

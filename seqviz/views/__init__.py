@@ -17,7 +17,7 @@ from .overview import overview
 from .panels import Panel, arranged
 from .sheet import Options, Sheet
 
-__all__ = ["VIEWS", "Options", "draw", "view_of"]
+__all__ = ["VIEWS", "Options", "draw", "fits_labels", "token_field", "view_of"]
 
 # Past any of these, a field becomes an overview.
 MAX_LINES, MAX_LABELLED, MAX_HEIGHT = 64, 1600, 12_000
@@ -70,7 +70,7 @@ def draw(batch: Batch, options: Options | list[Options]) -> Scene:
     each = options if isinstance(options, list) else _for_each(fields, options)
     parts, said = [], set[remarks.Remark]()
     for field, own in zip(fields, each, strict=False):
-        parts.append(_field(Sheet(field, own), min(1, 2 / len(fields)), said))
+        parts.append(_field(Sheet(field, own), len(fields), said))
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
     if left_out := [field.name for field in others] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]
@@ -95,7 +95,17 @@ def _for_each(fields: list[Field], options: Options) -> list[Options]:
     return [options if field is tokens else replace(options, vocab=None) for field in fields]
 
 
-def _field(sheet: Sheet, share: float, said: set[remarks.Remark]) -> Scene:
+def fits_labels(field: Field, fields: int) -> bool:
+    """Whether the whole field is drawn cell by cell, in a picture of so many fields."""
+    return _fits(len(field.layout.lengths), field.layout.width, field.time_first, fields)
+
+
+def _fits(rows: int, times: int, time_first: bool, fields: int) -> bool:
+    room = MAX_LABELLED * min(max(2 / fields, 0.25), 1)
+    return (times if time_first else rows) <= MAX_LINES and rows * max(times, 1) <= room
+
+
+def _field(sheet: Sheet, fields: int, said: set[remarks.Remark]) -> Scene:
     field, step = sheet.field, sheet.options.step
     view = view_of(field, sheet.options.view)
     if step is not None and not (isinstance(step, int | np.integer) and step >= 0):
@@ -105,10 +115,8 @@ def _field(sheet: Sheet, share: float, said: set[remarks.Remark]) -> Scene:
     notes = [note for note in remarks.on_reading(sheet) if note not in said]
     said.update(notes)
     notes += remarks.on_packing(sheet, view) + remarks.on_step(sheet)
-    lines = len(sheet.times) if field.time_first else len(sheet.rows)
-    cells = len(sheet.rows) * max(len(sheet.times), 1)
-    body = None
-    if lines <= MAX_LINES and cells <= MAX_LABELLED * max(share, 0.25):
+    body, share = None, min(1, 2 / fields)
+    if _fits(len(sheet.rows), len(sheet.times), field.time_first, fields):
         body = replace(VIEWS[view](sheet), addresses=sheet.addresses)
     if body is None or body.height > MAX_HEIGHT * share or body.width > 2 * MAX_WIDTH:
         body = overview(sheet)

@@ -224,9 +224,8 @@ def _in_cells(code: str, level: Level, message: str, fix: str, cells: np.ndarray
     places = []
     for row in np.flatnonzero(rows)[:4]:
         steps = np.flatnonzero(cells[row])
-        places.append(
-            f"row {row} {'step ' + str(steps[0]) if len(steps) == 1 else 'steps ' + listed(steps, 6)}"
-        )
+        where = f"step {steps[0]}" if len(steps) == 1 else f"steps {listed(steps, 6)}"
+        places.append(f"row {row} {where}")
     more = f" and in {count(rows.sum() - 4, 'more row')}" if rows.sum() > 4 else ""
     before, _, after = message.rpartition("{}")
     return _in_rows(code, level, before + ", ".join(places) + more + after, fix, rows, cells)
