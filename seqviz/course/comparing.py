@@ -40,7 +40,10 @@ def as_array(value: Any, name: str = "the result") -> np.ndarray:
         array = np.array(value)
     else:
         raise Wrong("wrong-type", f"I expected a tensor as {name}, but got {_kind_of(value)}.")
-    return array.astype(str) if array.dtype.kind in "SO" else array
+    if array.dtype.kind in "SO":  # TensorFlow's strings are bytes
+        texts = [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in array.flat]
+        return np.array(texts, str).reshape(array.shape)
+    return array
 
 
 def as_rows(value: Any, name: str = "the result") -> list[np.ndarray]:
@@ -83,6 +86,10 @@ def pair(expected: Any, yours: Any, name: str = "") -> list[Part]:
             )
         return [part for each in zip(expected, yours, names, strict=False) for part in pair(*each)]
     read = as_rows if is_rows(expected) else as_array
+    if isinstance(yours, str) and not isinstance(expected, str | bytes):
+        raise Wrong(
+            "wrong-type", f"I expected numbers as {called}, but got the text {yours[:40]!r}."
+        )
     is_tensor = is_array(expected) and is_array(yours)
     return [Part(name, read(expected), read(yours, called), is_tensor)]
 
@@ -91,6 +98,11 @@ def shape_of(value: Value) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(str(row.shape) for row in value) + "]"
     return str(value.shape)
+
+
+def written(entry: Any, digits: int) -> str:
+    value = np.asarray(entry).item()
+    return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)[:20]
 
 
 def differs(expected: np.ndarray, yours: np.ndarray, tolerance: float) -> np.ndarray:
@@ -113,8 +125,16 @@ def compare_values(parts: list[Part], tolerance: float) -> None:
         wanted, got = shape_of(part.expected), shape_of(part.yours)
         if wanted != got:
             raise Wrong("wrong-shape", f"The shape of {called} should be {wanted}, but is {got}.")
-        if any(differs(*arrays, tolerance).any() for arrays in _arrays(part)):
-            raise Wrong("wrong-values", f"The shape of {called} is right, but the values differ.")
+        for row, (expected, yours) in enumerate(_arrays(part)):
+            if (wrong := differs(expected, yours, tolerance)).any():
+                index = np.unravel_index(wrong.argmax(), wrong.shape)
+                place = [row] * isinstance(part.expected, list) + list(map(int, index))
+                raise Wrong(
+                    "wrong-values",
+                    f"The shape of {called} is right, but the values differ. "
+                    f"{f'The first is at {place}: it' if place else 'It'} should be "
+                    f"{written(expected[index], 6)}, and is {written(yours[index], 6)}.",
+                )
 
 
 def compare_dtypes(parts: list[Part]) -> None:

@@ -9,18 +9,27 @@ import numpy as np
 from ..adapters import is_array
 from ..scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
 from ..views.grid import grid
-from .comparing import Part, Value, as_array, as_rows, differs, is_rows, shape_of
+from .comparing import Part, Value, as_array, as_rows, differs, is_rows, shape_of, written
 from .exercises import Wrong
 
 MAX_CELLS = 400
 
 
-def draw_case(title: str, given: dict[str, Any], parts: list[Part], tolerance: float) -> Scene:
+def draw_case(
+    title: str, given: dict[str, Any], parts: list[Part], tolerance: float, *, answered: bool
+) -> Scene:
     panels = [prose(title, "title")]
     panels += [_argument(name, value) for name, value in given.items()]
     for part in parts:
         left = _panel(f"Expected {part.name}".strip(), part.expected, "good")
-        right = _panel(f"Your {part.name or 'result'}", part.yours, 0, part.expected, tolerance)
+        if not answered:
+            panels.append(left)
+            continue
+        heading = f"Your {part.name or 'result'}"
+        if shape_of(part.expected) == shape_of(part.yours):
+            right = _panel(heading, part.yours, 0, part.expected, tolerance)
+        else:  # no cell has a counterpart to be marked against
+            right = _panel(heading, part.yours, "fault")
         fits = left.width + right.width + 40 <= MAX_WIDTH
         panels.append(beside(left, right) if fits else stack(left, right, gap=14))
     return stack(*panels, gap=14)
@@ -31,6 +40,8 @@ def _argument(name: str, value: Any) -> Scene:
         values = as_rows(value) if is_rows(value) else as_array(value)
     except Wrong:  # a layer, a dataset, or steps of different shapes
         return prose(f"{name} = {_outline(value)}", "mono")
+    if isinstance(values, list) and len({row.shape[1:] for row in values if row.size}) > 1:
+        return prose(f"{name} = {_outline(value)}", "mono")
     if isinstance(values, np.ndarray) and values.ndim < 2 and values.size <= 40:
         return prose(f"{name} = {_outline(values.tolist())}", "mono")
     return _panel(f"Given {name}", values, "muted")
@@ -38,9 +49,10 @@ def _argument(name: str, value: Any) -> Scene:
 
 def _outline(value: Any) -> str:
     if is_array(value):
-        return f"array{tuple(value.shape)}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_outline, value)) + "]"
+        return f"<array {tuple(value.shape)}>"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(_outline, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items})"
     if isinstance(value, float):
         return f"{value:.3g}"
     text = repr(value)
@@ -61,15 +73,14 @@ def _panel(
     caption = f"shape {shape_of(value)}" if isinstance(value, np.ndarray) else f"{len(rows)} rows"
     if any(row.ndim > 1 for row in rows):
         caption += ", first entry of each step"
+    is_scalar = isinstance(value, np.ndarray) and not value.ndim
+    caption = "one value" if is_scalar else caption
     header = stack(prose(heading, "heading"), prose(caption, "mono", "muted"), gap=0)
     width = max(map(len, rows), default=0)
     if not 0 < len(rows) * width <= MAX_CELLS:
         return header
 
-    # Cells are marked only where the two results line up.
-    targets = rows
-    if expected is not None and shape_of(expected) == shape_of(value):
-        targets = _rows(expected)
+    targets = rows if expected is None else _rows(expected)
     faces: list[list[Face | None]] = []
     for row, target in zip(rows, targets, strict=True):
         faces.append([None] * width)
@@ -78,12 +89,12 @@ def _panel(
             faces[-1][t] = Face(_text(step), "fault" if wrong else ink, marked=wrong)
     is_table = isinstance(value, list) or value.ndim > 1
     row_labels = [f"[{i}]" if is_table else "" for i in range(len(rows))]
-    return stack(header, grid(faces, row_labels, [str(t) for t in range(width)]))
+    return stack(
+        header, grid(faces, row_labels, ["" if is_scalar else str(t) for t in range(width)])
+    )
 
 
 def _text(step: Any) -> str:
     if not np.size(step):
         return ""
-    first = np.ravel(step)[0].item()
-    text = f"{first + 0.0:.3g}" if isinstance(first, float) else str(first)[:20]
-    return text + "…" * (np.size(step) > 1)
+    return written(np.ravel(step)[0], 3) + "…" * (np.size(step) > 1)

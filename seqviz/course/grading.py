@@ -21,9 +21,11 @@ import numpy as np
 from ..adapters import is_array
 from ..picture import Illustrated, Picture
 from . import exercises
-from .comparing import Part, compare_dtypes, compare_values, is_rows, pair
+from .comparing import Part, compare_dtypes, compare_values, pair
 from .drawing import draw_case
 from .exercises import Exercise, Wrong
+
+_NOT_STARTED = "Not started yet. Replace the ... and run this cell again."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,7 +74,7 @@ def grade(name: str, answer: Any) -> Grade:
     """
     exercise = find(name)
     if answer is None or answer is ...:
-        return Grade("not-started", "Not started yet. Replace the ... and run this cell again.")
+        return Grade("not-started", _NOT_STARTED)
     if exercise.predict == callable(answer):
         wanted = "a value, such as a list" if exercise.predict else "the function itself, uncalled"
         got = type(answer).__name__
@@ -83,10 +85,9 @@ def grade(name: str, answer: Any) -> Grade:
     expected = _run_quietly(exercise, exercise.solution, cases)
     yours = [_run(exercise, attempt, case, seed) for seed, case in enumerate(cases)]
     if all(_is_blank(run) for run in yours):
-        return Grade(
-            "not-started",
-            "Not started yet (or nothing is returned). Replace the ... and run this cell again.",
-        )
+        if yours[0].result is None and not yours[0].error:
+            return Grade("not-started", "Not yet. Your function gives None: is a return missing?")
+        return Grade("not-started", _NOT_STARTED)
     for seed, (right, run) in enumerate(zip(expected, yours, strict=True)):
         if right.error:
             raise right.error
@@ -107,8 +108,9 @@ def grade(name: str, answer: Any) -> Grade:
                 printed = textwrap.indent(run.printed[:2000].rstrip(), "    ")
                 message += f"\nOn this case your code printed:\n{printed}"
             title = "The case" if exercise.predict else "The smallest case that fails"
-            picture = Picture(draw_case(title, given, parts, exercise.tolerance))
-            return Grade(fault.code, message, picture)
+            drawn = parts or pair(right.result, right.result)
+            scene = draw_case(title, given, drawn, exercise.tolerance, answered=bool(parts))
+            return Grade(fault.code, message, Picture(scene))
 
     if exercise.predict:
         return Grade("correct", "Correct! That is what the framework gives.")
@@ -143,10 +145,15 @@ def case_lengths(exercise: Exercise) -> list[list[int]]:
         return list(exercise.lengths)
     rng = np.random.RandomState(0)
     drawn = [rng.choice(7, rows, replace=exercise.ties) + 1 for rows in rng.randint(3, 7, 14)]
-    ordinary = [[3, 1], [1, 3], [2, 1, 4], *(lengths.tolist() for lengths in drawn)]
-    # Square, single-row and unpadded batches hide most faults, and so explain them badly.
-    special = [[2, 3, 1], [3], [1]] + ([[2, 2, 2]] if exercise.ties else [])
-    return sorted(ordinary, key=lambda lengths: len(lengths) * max(lengths)) + special
+    cases = [[1, 3], [3, 1], [2, 1, 4], [2, 3, 1], [3], [1], *(case.tolist() for case in drawn)]
+    cases += [[2, 2, 2]] if exercise.ties else []
+
+    def clarity(lengths: list[int]) -> tuple[bool, int]:
+        # Square and unpadded batches hide most faults, and so explain them badly.
+        rows, longest = len(lengths), max(lengths)
+        return longest in (rows, min(lengths)), rows * longest
+
+    return sorted(cases, key=clarity)
 
 
 @contextlib.contextmanager
@@ -197,7 +204,7 @@ def _explained(error: Exception, answer: Any, given: dict[str, Any]) -> Wrong:
 
 def _require_unchanged(given: dict[str, Any], after: dict[str, Any]) -> None:
     for name, value in given.items():
-        if (is_array(value) or isinstance(value, list)) and not _same(value, after[name], 0):
+        if _changed(value, after[name]):
             raise Wrong(
                 "changed-input",
                 f"The result is right, but your code changed its argument `{name}`, which the "
@@ -205,14 +212,21 @@ def _require_unchanged(given: dict[str, Any], after: dict[str, Any]) -> None:
             )
 
 
+def _changed(before: Any, after: Any) -> bool:
+    if type(before) is not type(after):
+        return True
+    if isinstance(before, dict):
+        return _changed(list(before.items()), list(after.items()))
+    if isinstance(before, list | tuple):
+        return len(before) != len(after) or any(map(_changed, before, after))
+    return (is_array(before) or np.isscalar(before)) and not _same(before, after, 0)
+
+
 def _same(first: Any, second: Any, tolerance: float) -> bool:
-    if is_rows(first) and isinstance(second, list):  # of any depth
-        pairs = zip(first, second, strict=False)
-        return len(first) == len(second) and all(_same(a, b, tolerance) for a, b in pairs)
     try:
         compare_values(pair(first, second), tolerance)
     except Wrong:
-        return first is second
+        return False
     return True
 
 

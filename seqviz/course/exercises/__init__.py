@@ -50,6 +50,7 @@ class Exercise:
 
 
 def token_rows(lengths: Sequence[int], rng: np.random.RandomState) -> list[np.ndarray]:
-    """Rows of int64 ids from 1 to 99, all different if there are few enough to tell apart."""
-    ids = rng.permutation(np.arange(sum(lengths), dtype=np.int64) % 99 + 1)
-    return np.split(ids, np.cumsum(lengths)[:-1])
+    """Rows of int64 ids from 10 to 99. The tens tell the row and the units the step."""
+    tens = np.resize(rng.permutation(9) + 1, len(lengths))
+    rows = zip(tens, lengths, strict=True)
+    return [10 * ten + np.arange(length, dtype=np.int64) % 10 for ten, length in rows]

@@ -1,0 +1,149 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn.utils.rnn import pack_padded_sequence
+
+from seqviz import course
+
+
+def make_mask(lengths):
+    return torch.arange(lengths.max()) < lengths[:, None]
+
+
+def pack(padded, lengths):
+    return pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
+
+
+def unfinished(lengths):
+    raise NotImplementedError
+
+
+def spoils_its_input(lengths):
+    mask = make_mask(lengths)
+    lengths.zero_()
+    return mask
+
+
+def empties_its_list(rows, pad_value):
+    padded = torch.nn.utils.rnn.pad_sequence(rows, True, pad_value, "left")
+    rows.clear()
+    return padded
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "code", "words"),
+    [
+        ("01/mask", make_mask, "correct", "all 21 cases"),
+        ("01/mask", lambda n: make_mask(n).numpy(), "correct", "Correct"),
+        ("01/mask", lambda n: make_mask(n).tolist(), "correct", "You return a list"),
+        ("01/mask", lambda n: list(make_mask(n)), "correct", "You return a list"),
+        ("01/mask", lambda n: ..., "not-started", "Not started"),
+        ("01/mask", lambda n: None, "not-started", "is a return missing"),
+        ("01/mask", unfinished, "not-started", "Not started"),
+        ("01/mask", lambda n: make_mask(n)[None], "wrong-shape", "(2, 3), but is (1, 2, 3)"),
+        ("01/mask", lambda n: make_mask(n).squeeze(), "wrong-shape", "(1, 1), but is ()"),
+        ("01/mask", lambda n: [[True] * k for k in n], "wrong-shape", "shapes (1,), (3,)"),
+        ("01/mask", lambda n: [], "wrong-shape", "but is (0,)"),
+        ("01/mask", lambda n: make_mask(n).long(), "wrong-dtype", "booleans, not integers"),
+        ("01/mask", lambda n: {"mask": make_mask(n)}, "wrong-type", "type dict"),
+        ("01/mask", lambda n: make_mask, "wrong-type", "type function"),
+        ("01/mask", lambda n: make_mask(n).flip(1), "wrong-values", "[0, 0]: it should be True"),
+        ("01/loss", lambda *_: torch.tensor(-2.5), "wrong-values", "and is -2.5."),
+        ("01/mask", lambda n: n.mask, "exception", "AttributeError"),
+        ("01/mask", lambda: 0, "exception", "called with (lengths)"),
+        ("01/mask", spoils_its_input, "changed-input", "`lengths`"),
+        ("01/mask", make_mask(torch.tensor([2])), "wrong-type", "the function itself"),
+        ("01/pad_left", empties_its_list, "changed-input", "`rows`"),
+        ("02/pack", lambda x, n: pack(x, n)[:2], "correct", "Correct"),
+        ("02/pack", lambda x, n: (..., ...), "not-started", "Not started"),
+        ("02/pack", lambda x, n: (pack(x, n).data, ...), "wrong-type", "as batch_sizes"),
+        ("02/pack", lambda x, n: pack(x, n).data, "wrong-type", "(data, batch_sizes)"),
+        ("02/pack", pack, "wrong-type", "PackedSequence"),
+        ("02/predict", ..., "not-started", "Not started"),
+        ("02/predict", (5, 4, 4, 2, 1, 1), "correct", "Correct"),
+        ("02/predict", torch.tensor([5, 4, 4, 2, 1, 1]), "correct", "Correct"),
+        ("02/predict", "5, 4, 4, 2, 1, 1", "wrong-type", "text"),
+        ("02/predict", sum, "wrong-type", "Pass a value"),
+    ],
+)
+def test_an_answer_gets_the_verdict_that_fits(name, answer, code, words):
+    verdict = course.grade(name, answer)
+    assert verdict.code == code, verdict
+    assert verdict.ok == bool(verdict) == (code == "correct")
+    assert words in " ".join(str(verdict).split())
+
+
+def test_the_smallest_failing_case_is_drawn_with_the_wrong_cells_marked():
+    def wrong_from_three_rows(lengths):
+        mask = make_mask(lengths)
+        mask[2:, 0] = False
+        return mask
+
+    verdict = course.grade("01/mask", wrong_from_three_rows)
+    given, expected, yours = str(verdict).replace("Your", "Expected").split("Expected")
+    assert "lengths = [2, 1, 4]" in given
+    assert (expected.count("!"), yours.count("!")) == (0, 1)
+    assert "image/png" in verdict._repr_mimebundle_()[0]
+
+
+def test_an_exception_points_at_the_learners_line():
+    def answer(lengths):
+        steps = torch.arange(lengths.max())
+        return torch.stack([steps, lengths])
+
+    verdict = str(course.grade("01/mask", answer))
+    assert "    return torch.stack([steps, lengths])" in verdict
+    assert "Expected\nshape (2, 3)" in verdict
+    assert "Your result" not in verdict
+
+
+def test_arrays_that_share_no_grid_are_given_by_their_shapes():
+    verdict = course.grade("04/common_shape", lambda steps: (0, 0))
+    assert "steps = [<array (1, 8)>, <array (3, 6)>]" in str(verdict)
+
+
+def test_prints_are_shown_for_the_failing_case_only(capsys):
+    verdict = course.grade("01/mask", lambda n: print("got", n.tolist()) or ~make_mask(n))
+    assert str(verdict).count("got [") == 1
+    assert "got [1, 3]" in str(verdict)
+    assert capsys.readouterr().out == ""
+
+
+def test_grading_is_repeatable_and_leaves_the_random_state_alone():
+    verdicts = []
+    for seed in (1, 2):
+        before = torch.manual_seed(seed).get_state()
+        verdicts.append(str(course.grade("01/mean", lambda x, lengths: x[:, 0])))
+        assert torch.equal(torch.get_rng_state(), before)
+    assert verdicts[0] == verdicts[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("02/pakc", "has 02/pack,"), ("pack", "starts with its lesson"), (make_mask, "grade\\(")],
+)
+def test_an_unknown_exercise_is_refused(name, words):
+    with pytest.raises(ValueError, match=words):
+        course.grade(name, make_mask)
+
+
+leaves = st.one_of(
+    st.none(),
+    st.integers(),
+    st.floats(),
+    st.complex_numbers(),
+    st.text(max_size=3),
+    st.binary(max_size=3),
+    st.builds(torch.ones, st.lists(st.integers(0, 3), max_size=4)),
+)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(["01/loss", "02/pack", "02/unsort"]),
+    st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.tuples(inner, inner)),
+)
+def test_no_result_makes_the_checker_raise(name, result):
+    verdict = course.grade(name, lambda *_: result)
+    assert str(verdict).startswith("Not ")
