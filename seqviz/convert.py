@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -47,7 +47,7 @@ def to_tensor(
     and floats or a mix float32, unless you pass a torch `dtype`.
     """
     torch = require("torch")
-    pad = How(pad=pad, side=side, batch_first=batch_first).pad
+    pad = How(pad=pad, side=side or "", batch_first=batch_first).pad
     if steps not in ("same", "flatten", "pad"):
         raise ValueError(f'steps is {brief(steps)}, but it must be "same", "flatten" or "pad".')
     if not isinstance(pad, int | float):
@@ -97,7 +97,7 @@ def _refuse_labelled(rows: list) -> None:
 def _step_shape(store: Rows, steps: str) -> Shape:
     shapes = store.step_shapes
     if steps == "flatten":
-        return (max(map(math.prod, shapes), default=1),)
+        return (max(_widths(store), default=1),)
     uneven = [i for i, row in enumerate(store.row_contents) if not row.regular]
     if steps == "same" and (len(shapes) > 1 or uneven):
         found = f"A step of row {uneven[0]} is not rectangular" if uneven else ""
@@ -113,6 +113,15 @@ def _step_shape(store: Rows, steps: str) -> Shape:
             'steps="flatten" to ravel each step. If time is the last axis, transpose each row.'
         )
     return largest(shapes)
+
+
+def _widths(store: Rows) -> Iterator[int]:
+    for index, (row, contents) in enumerate(zip(store.rows, store.row_contents, strict=True)):
+        if contents.regular:
+            yield from map(math.prod, contents.shapes)
+            continue
+        for step in (step for step in row if step is not None):
+            yield sum(math.prod(np.shape(leaf)) for leaf in _leaves(step, f"Row {index}"))
 
 
 def _natural_dtype(store: Rows, lengths: np.ndarray, pad: float, torch: Any) -> Any:
@@ -174,7 +183,9 @@ class _Filler:
                     "Turn text into ids first, and other values into floats."
                 )
             # A copy, because torch refuses negative strides and foreign byte orders.
-            source = torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
+            source = torch.from_numpy(
+                array.astype(array.dtype.name, order="C").view(array.dtype.name)
+            )
         if source.dtype == self.dtype:
             return source
         if source.is_complex() and not self.dtype.is_complex:

@@ -127,7 +127,8 @@ def overlay(*scenes: Scene) -> Scene:
 
 def stack(*scenes: Scene, gap: float = 4) -> Scene:
     """One below another. A wide gap is also a blank line in the text."""
-    placed, y = [], 0.0
+    placed: list[Scene] = []
+    y = 0.0
     for scene in (scene for scene in scenes if scene.blocks):
         if placed and gap >= 12:
             placed.append(drawing((), 0, 0, ""))

@@ -39,4 +39,4 @@ def take(array: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 def every(flags: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    return flags.all(axis=axes)
+    return np.asarray(flags.all(axis=axes))

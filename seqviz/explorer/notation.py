@@ -47,7 +47,7 @@ def check_limits(lengths: list[int]) -> None:
     if len(lengths) > MAX_ROWS or max(lengths) > MAX_STEPS:
         raise ValueError(
             f"That is {count(len(lengths), 'row')} of up to {count(max(lengths), 'step')}. The "
-            f"playground takes {MAX_ROWS} rows of {MAX_STEPS} steps; pass more to sv.explore(batch)."
+            f"playground takes {MAX_ROWS} rows of {MAX_STEPS} steps; sv.explore(batch) shows more."
         )
 
 

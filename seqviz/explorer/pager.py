@@ -67,7 +67,8 @@ class Pager(Viewer):
         options = [(printable(shorten(f.name, 40)), f.path) for f in fields if f.path]
         key = self._how.key
         given = None if key is None else key if isinstance(key, tuple) else (key,)
-        options += [(str(key), given)] if given not in (None, *(p for _, p in options)) else []
+        if given is not None and given not in (path for _, path in options):
+            options.append((str(key), given))
         self._set(self._key, options=[("all", None), *options])
         self._set(self._key, index=[None, *(path for _, path in options)].index(given))
         self._key.layout.display = None if len(options) > 1 else "none"

@@ -122,14 +122,16 @@ class Playground(Viewer):
         how = How(pad=self._pad, side=self._side.value, batch_first=self._batch_first.value)
         self.present(Batch([read_field(self._typed.rows, None, how, unpadded=True)]))
 
+    def _parsed(self) -> tuple[Typed, notation.Value]:
+        typed = notation.parse(self._text.value, self._unit.value)
+        return typed, notation.parse_pad(self._pad_text.value, typed.unit)
+
     def _read_text(self) -> None:
         try:
-            typed = notation.parse(self._text.value, self._unit.value)
-            pad = notation.parse_pad(self._pad_text.value, typed.unit)
+            self._typed, self._pad = self._parsed()
         except ValueError as mistake:
             self._say(f"{mistake} The picture shows the last rows that worked.")
             return
-        self._typed, self._pad = typed, pad
         self._say()
         self._rebuild()
 
@@ -146,7 +148,7 @@ class Playground(Viewer):
     def _edit(self, edit: Callable[[], list[list]]) -> None:
         try:
             # A button must not write over typing that is not finished.
-            notation.parse(self._text.value, self._unit.value)
+            self._parsed()
             rows = edit()
             notation.check_limits([len(row) for row in rows])
         except ValueError as mistake:

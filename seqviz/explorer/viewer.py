@@ -13,7 +13,7 @@ from ..painters import svg
 from ..painters.palette import palette_for
 from ..picture import Picture, picture_of
 from ..reading import Batch, Field
-from ..scene import Scene
+from ..scene import Ink, Scene
 from ..views import VIEWS, Options, draw, fits_labels, token_field, view_of
 from ..views.sheet import window
 from ..views.spelling import Vocab
@@ -125,10 +125,10 @@ class Viewer(widgets.VBox):
     def _say(self, text: str = "") -> None:
         self._message.value = text and self._boxed(text, "div", 'role="alert"', "warn")
 
-    def _boxed(self, text: str, tag: str, attributes: str, ink: str, style: str = "") -> str:
+    def _boxed(self, text: str, tag: str, attributes: str, ink: Ink, style: str = "") -> str:
         palette = palette_for(self._theme)
         return (
-            f'<{tag} {attributes} style="background:{palette.padding};color:{getattr(palette, ink)};'
+            f'<{tag} {attributes} style="background:{palette.padding};color:{palette.colour(ink)};'
             f"padding:8px 12px;margin:0;white-space:pre-wrap;overflow-wrap:anywhere;{style}"
             f'">{escape(text)}</{tag}>'
         )

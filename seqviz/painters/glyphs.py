@@ -48,7 +48,9 @@ def _properties(style: Style, *fallbacks: str) -> font_manager.FontProperties:
     font = FONTS[style]
     family = ["DejaVu Sans Mono" if font.mono else "DejaVu Sans", *fallbacks]
     weight = "bold" if font.bold and not fallbacks else "normal"
-    return font_manager.FontProperties(family, "normal", "normal", weight, "normal")
+    return font_manager.FontProperties(
+        family=family, style="normal", variant="normal", weight=weight, stretch="normal"
+    )
 
 
 def _text_path(text: str, properties: font_manager.FontProperties) -> Path:

@@ -16,7 +16,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
 from matplotlib.path import Path
-from matplotlib.transforms import Affine2D, AffineDeltaTransform, Bbox, Transform, TransformedBbox
+from matplotlib.transforms import Affine2D, AffineDeltaTransform, Bbox, TransformedBbox
 from PIL import Image
 
 from ..scene import Cell, Label, Link, Raster, Scene
@@ -80,14 +80,15 @@ def _size(scene: Scene) -> tuple[int, int]:
 
 def _figure(scene: Scene, palette: Palette) -> Figure:
     width, height = _size(scene)
-    figure = Figure((width / 100, height / 100), _DPI, frameon=False, layout="none")
+    figure = Figure((width / 100, height / 100), _DPI, frameon=False)
+    figure.set_layout_engine("none")
     to_inches = Affine2D().translate(0, -height).scale(0.01, -0.01)
     for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans):
         figure.add_artist(artist)
     return figure
 
 
-def _artists(scene: Scene, palette: Palette, transform: Transform) -> list[Artist]:
+def _artists(scene: Scene, palette: Palette, transform: Any) -> list[Artist]:
     width, height = _size(scene)
     page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
     shapes: list[Shape] = [(page, 0, 0, palette.background)]

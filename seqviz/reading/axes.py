@@ -123,12 +123,12 @@ def check_fit(store: Dense, lengths: np.ndarray, pad: Any) -> None:
     longest = lengths.max(initial=0)
     if len(lengths) == store.rows and longest <= store.width:
         return
-    rows = np.flatnonzero(lengths > store.width) if len(lengths) == store.rows else []
+    rows = np.flatnonzero((lengths > store.width) & (len(lengths) == store.rows))
     if len(rows):
         code = "length-too-long"
         message = (
             f"lengths[{rows[0]}] is {lengths[rows[0]]}, but the batch has only "
-            f"{count(store.width, 'step')} ({_order(store)}).{also(np.asarray(rows))}"
+            f"{count(store.width, 'step')} ({_order(store)}).{also(rows)}"
         )
         fix = "If you truncated the batch, recompute the lengths after truncating."
     else:

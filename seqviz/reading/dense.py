@@ -58,7 +58,7 @@ def _read(values: Any, given_lengths: Any, how: How) -> Field:
 def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Field:
     counted, padding = mask.sum(axis=1, dtype=np.int64), ~mask
     clean_side = side_of(padding)
-    side = clean_side or likelier_side(padding)
+    side = (clean_side or likelier_side(padding)) if padding.any() else how.side or "right"
     layout = Layout(counted, store.width, side, _holes=None if clean_side else mask.copy())
     doubt = _inverted(store, mask, lengths, how)
     if not doubt and lengths is not None:
@@ -80,7 +80,7 @@ def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: H
     elif mask.any() and not mask.all() and (store.equals(usual_pad(store, how.pad)) == mask).all():
         clue = "it keeps exactly the steps that hold the pad value"
     elif not counted.min() and _keeps_only_padding(store, mask):
-        clue = "it drops whole rows, and keeps one repeated value at the ends of others"
+        clue = "it drops whole rows, and keeps only the ends of others"
     else:
         return None
     given, other = ("mask", "key_padding_mask")[:: 1 if how.mask is not None else -1]
@@ -94,8 +94,9 @@ def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: H
 
 
 def _keeps_only_padding(store: Dense, mask: np.ndarray) -> bool:
+    """An inverted mask empties the longest row and fills none, and it drops varied values."""
     ends_only = side_of(mask) == "right" and not mask.all(axis=1).any()
-    return ends_only and mask.sum() > 1 and constant_over(store, mask) is not None
+    return ends_only and constant_over(store, ~mask) is None
 
 
 def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:

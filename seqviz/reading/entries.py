@@ -79,7 +79,8 @@ def flatten(record: Any, path: Path = ()) -> Entries:
             f"The record nests more than {MAX_NESTING} levels deep, which is the limit.\n"
             "Pass the entry that holds the sequences."
         )
-    named, entries = _named(record), {}
+    named = _named(record)
+    entries: Entries = {}
     for name, value in enumerate(record) if named is None else named.items():
         nested = is_record(value)
         entries |= flatten(value, (*path, name)) if nested else {(*path, name): value}

@@ -26,7 +26,7 @@ def constant_over(store: Dense, padding: np.ndarray) -> Any:
     """The one value in all these steps, or None."""
     if not padding.any():
         return None
-    value = store.value_at(*np.unravel_index(padding.argmax(), padding.shape))
+    value = store.value_at(*divmod(int(padding.argmax()), store.width))
     return None if (padding > store.equals(value)).any() else value
 
 

@@ -129,9 +129,11 @@ def read_rows(source: Any, rows: list, time_axis: int | None = None) -> tuple[Ro
 def _row(row: Any, index: int) -> Any:
     if is_list(row):
         return list(row)
+    if hasattr(row, "iloc"):  # pandas, whose brackets take labels
+        return _row(np.asarray(row), index)
     if is_array(row) and len(row.shape):
         container = adapter_for(row).unwrap(row)
-        return container.values if isinstance(container, Padded) else container
+        return row if isinstance(container, Padded) else container
     if hasattr(row, "to_list"):  # a row of a ragged tensor
         return row.to_list()
     raise TypeError(

@@ -139,7 +139,7 @@ def _lefts(panels: list[Panel], gap: float) -> list[float]:
 def _shelf(panels: list[Panel], gap: float, linked: bool) -> Scene:
     headers = [_header(panel, _CAPTION_ROOM if len(panels) > 1 else 760) for panel in panels]
     top, lefts = max(header.height for header in headers) + 8, _lefts(panels, gap)
-    parts = []
+    parts: list[Scene] = []
     for panel, header, left in zip(panels, headers, lefts, strict=False):
         parts += [drawing((), 0, 0, "")] if parts else []
         parts += [header.moved(left, 0), panel.body.moved(left, top)]

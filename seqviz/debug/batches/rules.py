@@ -220,7 +220,7 @@ def _in_rows(
 
 def _in_cells(code: str, level: Level, message: str, fix: str, cells: np.ndarray) -> Spot:
     """The last {} of the message becomes a list of the cells."""
-    rows = cells.any(axis=1)
+    rows = np.asarray(cells.any(axis=1))
     places = []
     for row in np.flatnonzero(rows)[:4]:
         steps = np.flatnonzero(cells[row])

@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+import torch
+from hypothesis import given, settings
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pack_sequence
+
+import seqviz as sv
+from tests.containers import CONTAINERS, LENGTHS, example, numbered, padded, ragged, tensors
+from tests.pictures import cells
+
+X = [[1, 2, 3], [4, 0, 0]]
+NAN = float("nan")
+WRAPPERS = {
+    "numpy": np.array,
+    "torch": torch.tensor,
+    "tensorflow": tf.constant,
+    "lists": lambda rows: rows,
+    "record": lambda rows: {"input_ids": torch.tensor(rows), "id": torch.zeros(len(rows))},
+}
+# code, level, padded batch, keywords, rows named
+PADDED = [
+    ("length-count", "error", [[1, 2, 3, 4]] * 3, {"lengths": [2, 1]}, ()),
+    ("length-too-long", "error", X, {"lengths": [5, 1]}, (0,)),
+    ("length-invalid", "error", X, {"lengths": [2.9, 1]}, (0,)),
+    ("length-invalid", "error", X, {"lengths": [3, -1]}, (1,)),
+    ("length-invalid", "error", X, {"lengths": [[3], [1]]}, ()),
+    (
+        "axes-swapped",
+        "error",
+        [[1, 3, 7], [2, 4, 8], [0, 5, 9], [0, 6, 0]],
+        {"lengths": [2, 4, 3], "batch_first": True},
+        (),
+    ),
+    (
+        "axes-swapped",
+        "error",
+        [[1, 4, 6], [2, 5, 0], [3, 0, 0], [7, 0, 0]],
+        {"lengths": [4, 2, 1], "batch_first": True},
+        (),
+    ),
+    ("axes-swapped", "error", [[[1, 2, 3, 4]] * 2, [[5, 0, 0, 0]] * 2], {"lengths": [4, 1]}, (0,)),
+    ("axes-swapped", "error", [[[1, 2, 3]] * 5, [[5, 0, 0]] * 5], {"lengths": [3, 1]}, ()),
+    ("data-after-length", "error", X, {"lengths": [2, 1], "pad": 0}, (0,)),
+    ("data-after-length", "error", [[1, 2, 9], [4, 5, 9]], {"lengths": [2, 2], "pad": 0}, (0, 1)),
+    ("data-after-length", "error", X, {"mask": [[1, 1, 0], [1, 0, 0]], "pad": 0}, (0,)),
+    ("pad-inside", "warning", [[5, 0, 8, 2], [7, 3, 0, 0]], {"pad": 0}, (0,)),
+    ("pad-inside", "warning", [[5, 6, 2], [7, 2, 2]], {"pad": 2, "lengths": [3, 2]}, (0, 1)),
+    ("pad-unused", "warning", [[4, 6, 8, 2], [9, 2, 0, 0]], {"pad": 1}, (1,)),
+    ("pad-unused", "warning", [[4, 6, 8, 2], [9, 2, 0, 0]], {"pad": 1, "lengths": [4, 2]}, (1,)),
+    ("mask-inverted", "error", X, {"mask": [[0, 0, 0], [0, 1, 1]]}, (0, 1)),
+    ("mask-inverted", "error", X, {"key_padding_mask": [[1, 1, 1], [1, 0, 0]]}, (0, 1)),
+    ("mask-inverted", "error", [[1, 2, 3], [4, 9, 9]], {"mask": [[0, 0, 0], [0, 1, 1]]}, (0, 1)),
+    ("mask-inverted", "error", [[1, 2, 3], [4, 5, 6]], {"mask": [[0, 0, 0], [0, 1, 1]]}, (0, 1)),
+    ("mask-holes", "warning", [[1, 0, 3], [4, 5, 6]], {"mask": [[1, 0, 1], [1, 1, 1]]}, (0,)),
+    ("mask-disagrees", "error", X, {"mask": [[1, 1, 0], [1, 0, 0]], "lengths": [3, 1]}, (0,)),
+    ("mask-shape", "error", X, {"mask": [[1, 1], [1, 0]]}, ()),
+    ("left-padded", "warning", [[1, 2, 3], [0, 0, 4]], {"pad": 0}, (1,)),
+    ("left-padded", "warning", [[1, 2, 3], [0, 0, 4]], {"lengths": [3, 1]}, (1,)),
+    ("non-finite", "warning", [[1.0, NAN], [2.0, 0.0]], {"lengths": [2, 1]}, (0,)),
+    ("non-finite", "warning", [[1.0, 2.0], [2.0, NAN]], {"lengths": [2, 1]}, (1,)),
+    ("non-finite", "warning", [[1.0, 2.0], [2.0, -np.inf]], {"pad": -np.inf}, (1,)),
+    ("unsorted", "note", [[1, 0, 0], [2, 3, 4]], {"lengths": [1, 3]}, (1,)),
+    (
+        "mostly-padding",
+        "note",
+        [[1, 2, 3, 4], [1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]],
+        {"pad": 0},
+        (),
+    ),
+]
+too_long = pack_padded_sequence(padded(numbered([2, 4, 3])), [2, 5, 3], True, False)
+jagged = torch.nested.nested_tensor([torch.tensor([1.0, NAN]), torch.ones(1)], layout=torch.jagged)
+OTHERS = [
+    ("empty-sequence", "error", torch.tensor([[1, 2, 3], [0, 0, 0]]), {"lengths": [3, 0]}, (1,)),
+    ("empty-sequence", "error", [[1], []], {}, (1,)),
+    ("empty-sequence", "error", np.array([[1, 2], [0, 0]]), {"mask": [[1, 1], [0, 0]]}, (1,)),
+    ("empty-sequence", "warning", ragged([[1], []]), {}, (1,)),
+    ("empty-sequence", "warning", tf.constant([[1], [0]]), {"lengths": [1, 0]}, (1,)),
+    ("empty-sequence", "warning", [example(a=[1]), example(a=[])], {}, (1,)),
+    ("empty-batch", "error", [], {}, ()),
+    ("length-count", "error", [[1, 2], [3]], {"lengths": [2]}, ()),
+    ("length-too-long", "error", ragged([[1, 2], [3]]), {"lengths": [2, 2]}, (1,)),
+    ("pad-inside", "warning", [[5, 0, 8], [7]], {"pad": 0}, (0,)),
+    ("pad-inside", "warning", pack_sequence(tensors([[5, 8], [0]])), {"pad": 0}, (1,)),
+    ("pad-inside", "warning", [["a", "<pad>"], ["b"]], {"pad": "<pad>"}, (0,)),
+    ("mask-holes", "warning", CONTAINERS["keras mask"]([[1, 0, 3], [4]])[0], {}, (0,)),
+    ("mixed-dtypes", "warning", [torch.tensor([1, 2]), torch.tensor([0.75])], {}, (1,)),
+    ("mixed-dtypes", "warning", [[1, 2], [0.75]], {}, (1,)),
+    ("feature-mismatch", "error", [np.ones((2, 3), "f"), np.ones((4, 1), "f")], {}, (1,)),
+    ("feature-mismatch", "error", [[[1, 2], [3]]], {}, (0,)),
+    ("feature-mismatch", "error", [np.ones(2), np.ones((4, 1))], {}, (0, 1)),
+    ("parallel-mismatch", "warning", example(tokens=[1, 2, 3], weights=[0.5, 0.5]), {}, (0,)),
+    ("parallel-mismatch", "warning", {"words": [[1, 2], [3]], "labels": [[1], [1]]}, {}, (0,)),
+    ("non-finite", "warning", jagged, {}, (0,)),
+    ("non-finite", "warning", [[np.ones(2, "f")], [np.array([1, NAN], "f")]], {}, (1,)),
+    ("corrupt-packed", "error", too_long, {}, (1,)),
+    ("corrupt-packed", "error", PackedSequence(torch.ones(3), torch.tensor([1, 2])), {}, ()),
+    ("float64", "note", [np.ones((2, 3))], {}, ()),
+    ("float64", "note", torch.ones(2, 3, dtype=torch.float64), {}, ()),
+]
+
+
+def assert_finds(code, level, batch, how, rows):
+    report = sv.check(batch, **how)
+    found = [(f.level, f.rows) for f in report.findings if f.code == code]
+    assert found == [(level, rows)], report
+    assert report.ok == bool(report) == (level != "error")
+    assert [f.code for f in report.findings if f.level != "note"] == [code] * (level != "note"), (
+        report
+    )
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize(("code", "level", "batch", "how", "rows"), PADDED)
+def test_each_fault_of_a_padded_batch_is_found_alone(wrapper, code, level, batch, how, rows):
+    assert_finds(code, level, WRAPPERS[wrapper](batch), how, rows)
+
+
+@pytest.mark.parametrize(("code", "level", "batch", "how", "rows"), OTHERS)
+def test_each_fault_of_another_container_is_found_alone(code, level, batch, how, rows):
+    assert_finds(code, level, batch, how, rows)
+
+
+@pytest.mark.parametrize("container", sorted(set(CONTAINERS) - {"nan"}))
+@settings(max_examples=6)
+@given(LENGTHS)
+def test_a_correct_batch_gets_only_notes(container, lengths):
+    batch, how = CONTAINERS[container](numbered(lengths))
+    report = sv.check(batch, **how)
+    assert {finding.level for finding in report.findings} <= {"note"}, report
+
+
+IDS = torch.tensor([[101, 7, 8, 102], [101, 9, 102, 0]])
+
+
+@pytest.mark.parametrize(
+    ("batch", "how"),
+    [
+        (torch.randn(3, 4, 5), {"lengths": [4, 2, 1]}),  # a model's output
+        (torch.tensor([[0, 5, 0], [3, 0, 0]]), {"lengths": [3, 1]}),  # 0 is also a class
+        (torch.tensor([[4, 6], [9, 2]]), {"pad": 1}),
+        (
+            {
+                "input_ids": IDS,
+                "attention_mask": IDS > 0,
+                "token_type_ids": IDS * 0,
+                "labels": IDS.where(IDS > 0, -100),
+            },
+            {"pad": 0},
+        ),
+        ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 5, 1]))}, {}),
+        ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 4, 1]))}, {}),
+        ({"tokens": IDS, "tags": torch.tensor([[0, 1, 0, 0], [2, 0, 0, 0]])}, {}),
+    ],
+)
+def test_ordinary_batches_raise_no_alarm(batch, how):
+    report = sv.check(batch, **how)
+    assert {finding.level for finding in report.findings} <= {"note"}, report
+
+
+def test_the_cells_at_fault_are_marked_even_in_a_large_batch():
+    for size, row, step in ((3, 1, 2), (500, 321, 400)):
+        batch = torch.ones(size, size)
+        batch[row, step] = NAN
+        marked = [cell.face for cell in cells(sv.check(batch)._picture) if cell.face.marked]
+        assert [(face.text, face.token[1:]) for face in marked] == [("nan", (row, step))]
+
+
+def test_rows_with_time_last_are_told_to_transpose():
+    assert "transpose" in sv.check([np.ones((8, 5)), np.ones((8, 3))]).findings[0].fix
