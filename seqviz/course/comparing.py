@@ -39,7 +39,9 @@ def as_array(value: Any, name: str = "the result") -> np.ndarray:
     elif isinstance(value, int | float | str | bytes | np.generic):
         array = np.array(value)
     else:
-        raise Wrong("wrong-type", f"I expected a tensor as {name}, but got {_kind_of(value)}.")
+        raise Wrong(
+            "wrong-type", f"I expected a tensor or a number as {name}, but got {_kind_of(value)}."
+        )
     if array.dtype.kind in "SO":  # TensorFlow's strings are bytes
         texts = [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in array.flat]
         return np.array(texts, str).reshape(array.shape)
