@@ -61,8 +61,8 @@ class Playground(Viewer):
         self._typed, self._pad = typed, 0 if field.pad is None else field.pad
         self._random = random.Random(0)
         wide = {"style": FIT["style"], "layout": {"width": "22em"}}
-        self._text = widgets.Textarea(description="Rows, one a line", rows=5, **wide)
-        self._text.layout.width = "30em"
+        self._text = widgets.Textarea(description="Rows, one a line", rows=4, **wide)
+        self._text.layout.width = "26em"
         self._unit = widgets.Dropdown(options=notation.UNITS, description="Split into", **FIT)
         self._lengths = widgets.Text(description="Lengths", continuous_update=False, **wide)
         self._lengths.layout.width = "15em"
@@ -94,7 +94,9 @@ class Playground(Viewer):
             line(self._row, *buttons),
             line(self._pad_text, self._side, self._batch_first),
         ]
-        self._arrange([line(self._text, widgets.VBox(settings))], [self._framework, self._listing])
+        self._arrange(
+            [line(self._text, widgets.VBox(settings))], [line(self._framework), self._listing]
+        )
         for control in (self._text, self._unit, self._pad_text):
             self._on_change(control, self._read_text)
         for control in (self._side, self._batch_first):

@@ -15,6 +15,11 @@ from .sequences import read_field, unwrapped
 
 __all__ = ["Batch", "Field", "How", "read", "read_leniently", "read_one"]
 
+_ONE_STEP = (
+    "Each record holds one step of several values. If those values are the sequence, parse the "
+    "batch with tf.io.RaggedFeature and show feature.merge_dims(1, 2)."
+)
+
 
 def read_leniently(batch: Any, lengths: Any, how: How, *, from_loader: bool = False) -> Batch:
     """Like `read`, but a field that can still be drawn keeps its faults instead of raising."""
@@ -81,6 +86,8 @@ def _read_examples(rows: list, lengths: Any, how: How) -> Batch:
     fields = [
         replace(read_field(entries[path], lengths, how, unpadded=True), path=path) for path in paths
     ]
+    if all((f.layout.lengths == 1).all() and f.store.step_shapes != {()} for f in fields):
+        fields = [replace(f, layout=replace(f.layout, assumptions=(_ONE_STEP,))) for f in fields]
     lines = tuple(context_line(name, values) for name, values in records.context.items())
     return Batch(fields, lines, records.parse_spec)
 

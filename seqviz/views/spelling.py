@@ -71,10 +71,11 @@ def spell(
     few = size <= 3 and len(step.shape) == 1 and not any(isinstance(v, float) for v in step.first)
     if not size:
         return "[]"
-    if as_shape and not few:
-        return "×".join(map(str, step.shape)) if len(step.shape) > 1 else f"({size},)"
+    if as_shape and len(step.shape) > 1:
+        return "×".join(map(str, step.shape))
     texts = [_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
-    return ",".join(texts) + "…" * (size > len(texts))
+    more = f"… of {size}" if as_shape else "…"
+    return ",".join(texts) + more * (size > len(texts))
 
 
 def _value(value: Any, vocab: Vocab | None, undrawable: Container[str], longest: int) -> str:

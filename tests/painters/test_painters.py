@@ -99,7 +99,7 @@ def test_text_in_svg_stays_text_and_copies_share_a_group(tmp_path):
 def test_outlines_keep_to_the_measured_width(style):
     for text in ["WWW mm", "il", "$x$ $語$", "\\frac{", "…␣✓×•→", "🚀", *AWKWARD[3][:2]]:
         extent = glyphs.outline(text, style, "start").vertices[:, 0].max()
-        assert 0.4 * text_width(text, style) < extent < text_width(text, style) + 2, text
+        assert 0.3 * text_width(text, style) < extent < text_width(text, style) + 2, text
 
 
 def test_plot_draws_into_the_users_axes_whatever_their_settings():

@@ -184,6 +184,14 @@ def test_the_offered_spec_parses_every_record(name):
             assert flat == [value for step in values for value in step]
 
 
+def test_records_of_one_wide_step_are_told_how_to_see_its_values():
+    records = [record.SerializeToString() for record in RECORDS["one step of many values"]]
+    assert "merge_dims(1, 2)" in sv.describe(records).assumptions[0]
+    spec = {"docs": tf.io.RaggedFeature(tf.int64)}
+    feature = tf.io.parse_sequence_example(records, sequence_features=spec)[1]["docs"]
+    assert sv.describe(feature.merge_dims(1, 2)).lengths.tolist() == [3, 2]
+
+
 def test_what_is_no_sequence_example_is_called_so():
     plain = tf.train.Example()
     plain.features.feature["ids"].int64_list.value.extend([1, 2])
