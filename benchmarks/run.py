@@ -122,7 +122,8 @@ def slider() -> None:
     width, height = Image.open(io.BytesIO(our_png(*batch_of(8, 12)))).size
     cells = (
         "import ipywidgets, matplotlib.pyplot as plt, numpy as np, seqviz as sv\n"
-        f"{inspect.getsource(batch_of)}{inspect.getsource(by_hand)}batch, lengths = batch_of(8, 12)",
+        f"{inspect.getsource(batch_of)}{inspect.getsource(by_hand)}"
+        "batch, lengths = batch_of(8, 12)",
         "sv.explore(batch.astype(int), lengths, view='padded')",
         "@ipywidgets.interact(step=(0, 11))\ndef draw(step=0):\n"
         f"    _, ax = plt.subplots(figsize=({width / 200}, {height / 200}), dpi=200)\n"

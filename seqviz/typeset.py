@@ -65,6 +65,8 @@ def printable(text: str, undrawable: Container[str] = ()) -> str:
     >>> print(printable("a\tb\u202e"))
     a\tb\u202e
     """
+    if text.isprintable() and not undrawable:
+        return text
     return "".join(c if c.isprintable() and c not in undrawable else ascii(c)[1:-1] for c in text)
 
 

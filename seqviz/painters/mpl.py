@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -27,6 +28,7 @@ from .shapes import CORNER, HATCH_WIDTH, MARGIN, Segment, hatching
 SCALE = 2  # PNG pixels to a scene pixel
 _DPI = 100 * SCALE
 Shape = tuple[Path, float, float, str]  # outline, x, y, colour
+Region = tuple[slice, slice]
 
 
 def pixel_size(scene: Scene) -> tuple[int, int]:
@@ -35,18 +37,18 @@ def pixel_size(scene: Scene) -> tuple[int, int]:
 
 
 def png(scene: Scene, palette: Palette) -> bytes:
-    size = pixel_size(scene)
-    renderer = RendererAgg(*size, _DPI)
-    _figure(scene, palette).draw(renderer)
-    image = Image.frombuffer("RGBA", size, renderer.buffer_rgba(), "raw", "RGBA", 0, 1)
-    # With a palette the file is a sixth of the size, and much faster to encode.
-    indexed = image.quantize(method=Image.Quantize.FASTOCTREE)
-    colours = indexed.getpalette() or []
-    corner = 3 * indexed.tobytes()[0]  # averaging must not tint the background
-    colours[corner : corner + 3] = bytes.fromhex(palette.background[1:])
-    indexed.putpalette(colours)
+    width, height = pixel_size(scene)
+    renderer = RendererAgg(width, height, _DPI)
+    pixels = np.asarray(renderer.buffer_rgba())
+    background = bytes.fromhex(palette.background[1:])
+    pixels.view(np.uint32)[:] = np.frombuffer(background + b"\xff", np.uint32)
+    once, copies = _without_repeats(scene)
+    _figure(once, palette, with_page=False).draw(renderer)
+    for source, target in copies:
+        pixels[target] = pixels[source]
+    image = Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
     file = io.BytesIO()
-    indexed.save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
+    _indexed(image, background).save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
     return file.getvalue()
 
 
@@ -74,24 +76,63 @@ def plot(scene: Scene, palette: Palette, ax: Any) -> Any:
     return ax
 
 
+def _indexed(image: Image.Image, background: bytes) -> Image.Image:
+    """With 256 colours a file is a sixth of the size, and several times faster to encode."""
+    sample = image.resize((image.width // 3, image.height // 3), Image.Resampling.NEAREST)
+    chosen = sample.quantize(192, Image.Quantize.FASTOCTREE)
+    # The octree merges pale fills, so the commonest colours are added as they are.
+    commonest = sorted(sample.getcolors(1 << 16) or [], reverse=True)[:64]
+    chosen.putpalette(
+        [*np.ravel([rgb for _, rgb in commonest]), *(chosen.getpalette() or [])[:576]]
+    )
+    indexed = image.quantize(palette=chosen, dither=Image.Dither.NONE)
+    colours = indexed.getpalette() or []
+    corner = 3 * indexed.crop((0, 0, 1, 1)).tobytes()[0]
+    colours[corner : corner + 3] = background  # Pillow matches colours only to six bits
+    indexed.putpalette(colours)
+    return indexed
+
+
+def _without_repeats(scene: Scene) -> tuple[Scene, list[tuple[Region, Region]]]:
+    """Copying the pixels of a cell is far cheaper than drawing one just like it."""
+    drawn: dict[tuple, Region] = {}
+    blocks, copies = [], []
+    for block in scene.blocks:
+        kept = []
+        for item in block.items:
+            if isinstance(item, Cell) and item.face.text:  # bars have none, and may overlap
+                x, y = (block.x + item.x + MARGIN) * SCALE, (block.y + item.y + MARGIN) * SCALE
+                rows, columns = int(item.height * SCALE) + 1, int(item.width * SCALE) + 1
+                region = np.s_[int(y) : int(y) + rows, int(x) : int(x) + columns]
+                look = (x % 1, y % 1, item.width, item.height, item.face._replace(token=None))
+                if drawn.setdefault(look, region) is not region:
+                    copies.append((drawn[look], region))
+                    continue
+            kept.append(item)
+        blocks.append(block._replace(items=tuple(kept)))
+    return replace(scene, blocks=tuple(blocks)), copies
+
+
 def _size(scene: Scene) -> tuple[int, int]:
     return math.ceil(scene.width) + 2 * MARGIN, math.ceil(scene.height) + 2 * MARGIN
 
 
-def _figure(scene: Scene, palette: Palette) -> Figure:
+def _figure(scene: Scene, palette: Palette, *, with_page: bool = True) -> Figure:
     width, height = _size(scene)
     figure = Figure((width / 100, height / 100), _DPI, frameon=False)
     figure.set_layout_engine("none")
     to_inches = Affine2D().translate(0, -height).scale(0.01, -0.01)
-    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans):
+    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans, with_page):
         figure.add_artist(artist)
     return figure
 
 
-def _artists(scene: Scene, palette: Palette, transform: Any) -> list[Artist]:
+def _artists(
+    scene: Scene, palette: Palette, transform: Any, with_page: bool = True
+) -> list[Artist]:
     width, height = _size(scene)
     page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
-    shapes: list[Shape] = [(page, 0, 0, palette.background)]
+    shapes: list[Shape] = [(page, 0, 0, palette.background)] * with_page
     images: list[Artist] = []
     for block in scene.blocks:
         left, top = block.x + MARGIN, block.y + MARGIN

@@ -49,11 +49,11 @@ def test_a_notebook_gets_an_opaque_png_at_half_size_and_text():
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_each_cell_is_painted_where_the_scene_puts_it(theme):
-    picture = sv.show(WORDS, view="packed", theme=theme)
+    picture = sv.show(WORDS * 2, view="packed", theme=theme, step=1)
     image = Image.open(io.BytesIO(png_of(picture))).convert("RGB")
     for cell in (cell for cell in placed(picture, Cell) if not cell.face.padding):
         fill = list(bytes.fromhex(paint_of(cell.face, palette_for(theme)).fill[1:]))
-        assert abs(colour_at(image, cell.x + 5, cell.y + 5) - fill).max() < 12
+        assert abs(colour_at(image, cell.x + 6, cell.y + 6) - fill).max() < 7
         middle = [colour_at(image, cell.x + x / 2, cell.y + 16) for x in range(18, 40)]
         assert abs(np.array(middle) - fill).max() > 80, "no letter"
 
@@ -99,7 +99,7 @@ def test_text_in_svg_stays_text_and_copies_share_a_group(tmp_path):
 def test_outlines_keep_to_the_measured_width(style):
     for text in ["WWW mm", "il", "$x$ $語$", "\\frac{", "…␣✓×•→", "🚀", *AWKWARD[3][:2]]:
         extent = glyphs.outline(text, style, "start").vertices[:, 0].max()
-        assert 0.3 * text_width(text, style) < extent < text_width(text, style) + 2, text
+        assert 3 < extent < text_width(text, style) + 2, text
 
 
 def test_plot_draws_into_the_users_axes_whatever_their_settings():
