@@ -1,9 +1,6 @@
 """`probe`: does a model's output depend on the padding, or on the other rows of the batch?"""
 
-from __future__ import annotations
-
 import numbers
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,13 +9,13 @@ import numpy as np
 from ...adapters import is_loader
 from ...painters.palette import palette_for
 from ...reading import How, read_one
-from ..report import Report
+from ..report import Finding, Report
 from .calling import Caller
 from .comparing import Comparison
 from .rebuilding import Sample
-from .trials import AGAIN, ALONE, FLOAT32, FRESH, ORDER, PADS, WIDER, Trials
-from .verdict import refusal, verdict
-from .watching import watching
+from .trials import Trials
+from .verdict import verdict
+from .watching import Watch
 
 __all__ = ["probe"]
 
@@ -52,10 +49,11 @@ def probe(
     parameters such as `lengths`, `attention_mask` and `key_padding_mask` are filled in by name.
     The batch is read as in `describe`. `atol` and `rtol` replace the automatic tolerance.
     """
-    if not callable(model):
+    if not callable(model) or isinstance(model, type):
+        got = "a class, not an instance" if callable(model) else f"a {type(model).__name__}"
         raise TypeError(
-            f"probe takes a callable model first and then a batch, but the first argument is "
-            f"a {type(model).__name__}. To look at a batch by itself, use sv.check(batch)."
+            f"probe takes a callable model first and then a batch, but the first argument is {got}."
+            "\nTo look at a batch by itself, use sv.check(batch)."
         )
     if is_loader(batch):
         raise TypeError(
@@ -70,32 +68,13 @@ def probe(
     field = read_one(batch, lengths, how)
     if not field.layout.lengths.any():
         raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
-    caller = Caller(model, Sample(batch, field), lengths, how)
-
-    # Odd batches make models warn, and NaN in their outputs makes NumPy warn.
-    with watching(model) as watch, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    caller = Caller(model, Sample(batch, field, how), lengths)
+    with Watch() as watch:
+        watch.start(model)
         trials = Trials(caller, watch)
-        if not trials.start():
-            return refusal(trials)
-        return verdict(_compare(trials, given), theme)
-
-
-def _compare(trials: Trials, given: tuple[float, float] | None) -> Comparison:
-    base = trials.base
-    trials.compare(AGAIN, base, base._replace(change="again"))
-    trials.compare(FRESH, base, base._replace(change="real"))
-    trials.run_changed_layouts()
-    comparison = Comparison(trials, given)
-    if given or comparison.moved(AGAIN):
-        return comparison
-    # Before calling anything a fault, see what rounding alone can do.
-    for discrete in (False, True):
-        moved = [d for name in (ALONE, WIDER, ORDER, PADS) for d in comparison.moved(name)]
-        suspects = [t for t in map(comparison.tolerance, moved) if t.discrete == discrete]
-        if suspects:
-            size = max(FLOAT32 if discrete else 0, *(t.precision for t in suspects))
-            # A near tie must flip for certain, so discrete outputs get a harder push.
-            trials.run_nudged(size * ((4 if size > FLOAT32 else 64) if discrete else 1))
-            comparison = Comparison(trials, given)
-    return comparison
+        if trials.start():
+            return verdict(Comparison(trials, given), theme)
+    tried = "\n".join(f"{call} raised {error}" for call, error in trials.skipped.items())
+    fix = "Wrap the model so that the call fits: sv.probe(lambda x, lengths: model(...), ...)."
+    finding = Finding("nothing-compared", "error", tried, fix)
+    return Report("Nothing was compared: the model raised on every batch", (finding,))

@@ -1,54 +1,45 @@
 """The picture of a probe: which cells moved, how each trial went, and the likely cause."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 
 import numpy as np
 
 from ...scene import Face, Ink, Label, Scene, drawing, prose, stack
-from ...typeset import text_width
+from ...typeset import brief, text_width
 from ...views.grid import grid
-from .causes import Cause
+from ..report import Report
 from .comparing import Comparison, Difference
-from .layers import Culprit
-from .plans import Row
-from .trials import AGAIN, ALONE, FRESH, ORDER, PADS, WIDER
+from .trials import AGAIN, ALONE, FRESH, ORDER, PADS, WIDER, Trials
 
 MOST_COLUMNS = 16
+_INKS: dict[str, Ink] = {"error": "fault", "warning": "warn", "note": "good"}
 _AGAINST = {
     ALONE: "in the batch against the same sequence alone",
     WIDER: "with more pad columns against fewer",
     ORDER: "with the rows in two orders",
-    AGAIN: "between two identical calls",
+    AGAIN: "in two identical calls",
 }
-_PAD = Face("", padding=True)
 
 
-def draw(
-    comparison: Comparison,
-    headline: str,
-    trial: str | None,
-    differences: list[Difference],
-    culprit: Culprit | None,
-    cause: Cause | None,
-    footnotes: list[str],
-) -> Scene:
-    top, closing = [_unspoken(prose(headline, "title", "fault" if cause else "good"))], []
-    cells = Scene()
-    if trial:
-        output = differences[0].output
-        rows = [d for d in comparison.rows[trial] if d.output is output]
-        drawn = {"steps": _steps, "rows": _rows, "whole": _whole}[output.kind]
-        caption, cells = drawn(comparison, sorted(rows, key=lambda d: d.row))
-        top.append(prose(f"{caption}: {_AGAINST[trial]}", ink="muted"))
-    if culprit:
-        closing.append(prose(f"First layer that differs: {culprit.name}", "strong"))
-    closing += [prose(text) for text in cause or ()]
-    small = prose("\n".join(footnotes), "small", "muted")
-    ending = _unspoken(stack(stack(*closing, gap=6), small, gap=14))
-    return stack(stack(*top), cells, _outcomes(comparison), ending, gap=16)
+def evidence(comparison: Comparison, trial: str, rows: list[Difference]) -> Scene:
+    """The rows that one trial compared, and the outcome of every trial."""
+    if not rows:
+        return _outcomes(comparison)
+    whole = rows[0].output.kind == "whole"
+    caption, cells = _whole(rows[0]) if whole else _cells(comparison.trials, rows)
+    return stack(
+        prose(f"{caption}: {_AGAINST[trial]}", ink="muted"), cells, _outcomes(comparison), gap=16
+    )
+
+
+def framed(scene: Scene, report: Report, advice: tuple[str, ...]) -> Scene:
+    """With the headline above it, and the layer, cause, fix and assumptions below."""
+    headline, footnotes = report._headline.split("\n", 1)
+    ink = _INKS[report.findings[0].level if report.findings else "note"]
+    layer = [prose(f"First layer that differs: {report.layer}", "strong")] if report.layer else []
+    ending = stack(*layer, *map(prose, advice), prose(footnotes, "small", "muted"), gap=6)
+    return stack(stack(_unspoken(prose(headline, "title", ink)), scene), _unspoken(ending), gap=11)
 
 
 def _unspoken(scene: Scene) -> Scene:
@@ -59,93 +50,68 @@ def _unspoken(scene: Scene) -> Scene:
 def _number(value: float) -> str:
     if not math.isfinite(value):
         return "NaN"
-    if 0.005 <= value < 0.995:
-        return f"{value:.2f}"[1:]
-    if 0.995 <= value < 999.5:
-        return f"{value:.1f}" if value < 9.95 else f"{value:.0f}"
+    if 0.005 <= value < 999.5:
+        return f"{value:.{2 if value < 0.995 else 1 if value < 9.95 else 0}f}".removeprefix("0")
     digit, exponent = f"{value:.0e}".split("e")
     return f"{digit}e{int(exponent)}"
 
 
-def _face(size: float, differences: list[Difference]) -> Face:
-    if not size:
-        return Face("✓", tint=0)
-    largest = max(d.sizes[np.isfinite(d.sizes)].max(initial=0) for d in differences)
-    share = size / largest if math.isfinite(size) else 1
-    return Face(_number(size), "fault", tint=0.1 + 0.45 * share)
+def _cells(trials: Trials, rows: list[Difference]) -> tuple[str, Scene]:
+    """A line for each row. An output with no steps gets one cell, after the input's layout."""
+    rows, output = sorted(rows, key=lambda d: d.row), rows[0].output
+    stepwise = output.kind == "steps"
+    lengths = [len(d.sizes) if stepwise else d.row.length for d in rows]
+    width, largest = max(lengths), max(d.sizes[d.sizes < np.inf].max(initial=0) for d in rows)
+    span = math.ceil(width / MOST_COLUMNS)  # long rows share columns
+
+    def face(sizes: np.ndarray) -> Face:
+        if (size := sizes.max()) <= 0:
+            return Face("", padding=True) if size else Face(" ✓ ", tint=0)
+        return Face(_number(size), "fault", tint=0.1 + 0.45 * min(1, size / largest))
+
+    faces, labels, starts = [], [], range(0, width, span)
+    for d, length in zip(rows, lengths, strict=True):
+        padding = (width - length, 0) if trials.sample.main.left else (0, width - length)
+        sizes = np.pad(d.sizes if stepwise else np.zeros(length), padding, constant_values=-1)
+        line = [face(sizes[start : start + span]) for start in starts]
+        faces.append(
+            line
+            if stepwise
+            else [*(f if f.padding else Face("•") for f in line), None, face(d.sizes)]
+        )
+        own = trials.sample.lengths[d.row.source]
+        change = "" if own == d.row.length else "cut " if own > d.row.length else "repeated "
+        labels.append(f"{change}#{d.row.source}")
+    unit = "row" if not stepwise else "step" if span == 1 else f"{span} steps"
+    columns = [f"t{start}" for start in starts] + ([] if stepwise else ["", "out"])
+    return f"Largest difference per {unit} of the {output.name}", grid(faces, labels, columns)
 
 
-def _label(comparison: Comparison, row: Row) -> str:
-    own = comparison.trials.caller.sample.lengths[row.source]
-    change = "" if own == row.length else "cut " if own > row.length else "repeated "
-    return f"{change}#{row.source}"
-
-
-def _columns(sizes: list[np.ndarray], width: int, left: bool) -> tuple[list[list], list[str], int]:
-    """Each row's largest size in each column, None on padding. Long rows share columns."""
-    span = math.ceil(width / MOST_COLUMNS)
-    table = np.full((len(sizes), math.ceil(width / span) * span), -1.0)
-    for line, steps in zip(table, sizes, strict=True):
-        start = width - len(steps) if left else 0
-        line[start : start + len(steps)] = steps
-    largest = table.reshape(len(sizes), -1, span).max(2).tolist()
-    rows = [[None if size < 0 else size for size in line] for line in largest]
-    return rows, [f"t{t}" for t in range(0, width, span)], span
-
-
-def _steps(comparison: Comparison, differences: list[Difference]) -> tuple[str, Scene]:
-    width = max(len(d.sizes) for d in differences)
-    left = comparison.trials.caller.sample.main.left
-    table, labels, span = _columns([d.sizes for d in differences], width, left)
-    faces = [[_PAD if s is None else _face(s, differences) for s in line] for line in table]
-    unit = "step" if span == 1 else f"{span} steps"
-    caption = f"Largest difference per {unit} of the {differences[0].output.name}"
-    return caption, grid(faces, [_label(comparison, d.row) for d in differences], labels)
-
-
-def _rows(comparison: Comparison, differences: list[Difference]) -> tuple[str, Scene]:
-    """The input's layout, so that the padding shows, and then one cell for the output."""
-    steps = [np.zeros(d.row.length) for d in differences]
-    trials = comparison.trials
-    table, labels, _ = _columns(steps, trials.base.width, trials.caller.sample.main.left)
-    faces: list[list[Face | None]] = [
-        [*(_PAD if s is None else Face("•") for s in line), None, _face(d.sizes[0], differences)]
-        for line, d in zip(table, differences, strict=True)
-    ]
-    caption = f"Largest difference in each row's {differences[0].output.name}"
-    return caption, grid(
-        faces, [_label(comparison, d.row) for d in differences], [*labels, "", "out"]
-    )
-
-
-def _whole(comparison: Comparison, differences: list[Difference]) -> tuple[str, Scene]:
-    difference = differences[0]
+def _whole(difference: Difference) -> tuple[str, Scene]:
     ink: Ink = "fault" if difference.sizes.any() else "muted"
     first, second = (values.ravel() for values in difference.values)
-    at = int((first != second).argmax())
-    texts = [f"{v[at]:.4g}" if v.dtype.kind == "f" else str(v[at]) for v in (first, second)]
-    widths = [trial.width for trial in difference.pair]
-    labels = [f"{w} columns" for w in widths] if widths[0] != widths[1] else ["first", "second"]
-    return f"The {difference.output.name}", grid([[Face(t, ink)] for t in texts], labels, [""])
+    at = (first != second).argmax()
+    texts = [
+        f"{v[at]:.4g}" if v.dtype.kind == "f" else brief(v[at].item()) for v in (first, second)
+    ]
+    labels = [f"{trial.width} columns" for trial in difference.pair]
+    labels = ["first", "second"] if labels[0] == labels[1] else labels
+    return f"The {difference.output.name}", grid([[Face(t, ink) for t in texts]], [""], labels)
 
 
 def _outcomes(comparison: Comparison) -> Scene:
     """Each trial's name, with how it went underneath."""
     items, words, x = [], [], 0.0
-    random = bool(comparison.moved(AGAIN))
-    for name in (AGAIN,) if random else (ALONE, WIDER, ORDER, PADS, FRESH):
-        outcome = "differs" if comparison.moved(name) else "same"
-        ink: Ink = "fault" if outcome == "differs" else "muted"
-        if not comparison.rows.get(name):
+    for name in (AGAIN,) if comparison.moved(AGAIN) else (ALONE, WIDER, ORDER, PADS, FRESH):
+        if not comparison.rows[name]:
             outcome = "skipped" if name in comparison.trials.skipped else "not compared"
-        elif name == FRESH:
-            outcome, ink = ("seen", "muted") if outcome == "differs" else ("ignored", "warn")
-        elif name == PADS and outcome == "differs":
-            outcome, ink = "differs (a clue)", "muted"
-        items += [
-            Label(x, 10, name, "body", "text", "start"),
-            Label(x, 31, outcome, "heading", ink, "start"),
-        ]
+        elif comparison.moved(name):
+            outcome = {FRESH: "seen", PADS: "differs (a clue)"}.get(name, "differs")
+        else:
+            outcome = "ignored" if name == FRESH else "same"
+        ink: Ink = "fault" if outcome == "differs" else "warn" if outcome == "ignored" else "muted"
+        items.append(Label(x, 10, name, "body", "text", "start"))
+        items.append(Label(x, 31, outcome, "heading", ink, "start"))
         words.append(f"{name:<23}{outcome}")
         x += max(text_width(name, "body"), text_width(outcome, "heading")) + 18
     return drawing(items, x - 18, 42, "\n".join(words))

@@ -1,17 +1,16 @@
 """Find the first layer whose real steps differ between two trials."""
 
-from __future__ import annotations
-
-from collections import Counter
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .comparing import Difference
-from .outputs import Output, gap, leaves, plain, readings
-from .plans import Trial
-from .rebuilding import is_a
-from .trials import FLOAT32, MOST_CALLS, Trials
+from .outputs import Results, gap, leaves, readings
+from .tensors import FLOAT32, plain
+from .trials import MOST_CALLS, Trials
+
+_NONE = np.zeros(0)
 
 
 class Culprit(NamedTuple):
@@ -22,104 +21,75 @@ class Culprit(NamedTuple):
     through: str
 
 
-class _Seen(NamedTuple):
-    layer: Any
-    output_differs: bool
-    wrong_input: np.ndarray
-    wrong_state: np.ndarray
-
-
-def first_faulty(trials: Trials, difference: Difference, any_order: bool) -> Culprit | None:
+def first_faulty(trials: Trials, difference: Difference, may_sort: bool) -> Culprit | None:
     """Run the pair of trials again, listening to every layer.
 
-    With `any_order`, a layer may hold the rows in another order, as after a sort that is undone.
+    With `may_sort`, a layer may hold the rows longest first, as in a sort that is undone later.
     """
     if trials.calls + 2 > MOST_CALLS or not trials.watch.ran:
         return None
     first, second = difference.pair
-    recorded: dict[int, list[tuple[Any, Any]]] = {}
-    counts: Counter[int] = Counter()
-    seen: list[_Seen] = []
-
-    def record(layer: Any, args: tuple, output: Any) -> None:
-        recorded.setdefault(id(layer), []).append((plain(args[:1]), plain(output)))
+    recorded: dict[int, list[tuple]] = defaultdict(list)
+    seen, uneven = [], set()
 
     def wrong(now: Any, before: Any) -> list[np.ndarray]:
         found = leaves({first: plain(now), second: before}, "")
-        return [_wrong_values(results, trials, any_order) for _, results in found] or [_NONE]
+        return [_wrong_values(results, trials, may_sort) for _, results in found] or [_NONE]
+
+    def record(layer: Any, args: tuple, output: Any) -> None:
+        recorded[id(layer)].append((plain(args[0] if args else None), plain(output)))
 
     def compare(layer: Any, args: tuple, output: Any) -> None:
-        before = recorded.get(id(layer), [])[counts[id(layer)] :]
-        counts[id(layer)] += 1
-        if before:
-            main, *state = wrong(output, before[0][1])
-            given = wrong(args[:1], before[0][0])[0]
-            seen.append(_Seen(layer, main.size > 0, given, np.concatenate([_NONE, *state])))
+        if not recorded[id(layer)]:
+            return uneven.add(id(layer))
+        given, made = recorded[id(layer)].pop(0)
+        main, *rest = wrong(output, made)
+        is_rnn = hasattr(layer, "bidirectional") or hasattr(layer, "return_state")
+        if main.size or is_rnn:
+            inputs = wrong(args[0] if args and main.size else None, given)[0]
+            seen.append((layer, inputs, main.size, np.concatenate([_NONE, *rest])))
 
     trials.call_model(second, record)
     trials.call_model(first, compare)
     # A cell that runs once a step cannot be matched call by call.
-    seen = [s for s in seen if counts[id(s.layer)] == len(recorded[id(s.layer)])]
-    seen = [s for s in seen if not _is_whole_model(s.layer, trials)]
-    found = next((s for s in seen if s.output_differs), None)
+    uneven |= {key for key, calls in recorded.items() if calls}
+    states, found, arrived = [], None, difference.values[0]
+    for layer, inputs, differs, state in seen:
+        if id(layer) not in uneven and (name := trials.watch.name(layer)):
+            if differs:
+                found, arrived = Culprit(layer, name, "input" if inputs.size else "output"), inputs
+                break
+            states.append((Culprit(layer, name, "state"), state))
     # An RNN's final state is often wrong and unused, so it counts only if its values travel on.
-    arrived = found.wrong_input if found else difference.values[0]
-    for earlier in seen:
-        if earlier is found:
-            break
-        if (
-            earlier.wrong_state.size
-            and np.isin(arrived, earlier.wrong_state).sum() > arrived.size / 3
-        ):
-            return Culprit(earlier.layer, trials.watch.name(earlier.layer), "state")
-    if found is None:
-        return None
-    through = "input" if found.wrong_input.size else "output"
-    return Culprit(found.layer, trials.watch.name(found.layer), through)
-
-
-_NONE = np.zeros(0)
-
-
-def _is_whole_model(layer: Any, trials: Trials) -> bool:
-    if is_a(layer, "keras", "Layer"):
-        return is_a(layer, "keras", "Model")
-    return trials.watch.is_outermost(layer) and any(
-        id(m) in trials.watch.ran for m in layer.children()
+    return next(
+        (c for c, state in states if np.isin(arrived, state).sum() > arrived.size / 3), found
     )
 
 
-def _wrong_values(results: dict[Trial, Any], trials: Trials, any_order: bool) -> np.ndarray:
+def _wrong_values(results: Results, trials: Trials, may_sort: bool) -> np.ndarray:
     """The values that differ in the first trial; none if any reading of the shapes agrees."""
-    if len(results) < 2:
-        return _NONE
-    (first, values), (second, _) = results.items()
-    left = trials.caller.sample.main.left
-    if left and isinstance(values, np.ndarray) and values.shape[:2] == (1, first.width):
-        # Position embeddings are computed once, for all rows.
-        results = {t: np.repeat(r, len(t.rows), 0) for t, r in results.items()}
-    # Positions are the same in every row, so they always agree on the other side.
-    dense = isinstance(values, np.ndarray) and values.ndim > 1
-    sides = (left,) if dense and (values == values[:1]).all() else (left, not left)
+    first, values = next(iter(results.items()))
+    left = trials.sample.main.left
+    sides: tuple[bool, ...] = (left, not left)
+    if left and isinstance(values, np.ndarray) and values.ndim > 1 and len(results) == 2:
+        # Position embeddings may be computed once for all rows, and always agree on the right.
+        if values.shape[:2] == (1, first.width):
+            results = {t: np.repeat(r, len(t.rows), 0) for t, r in results.items()}
+        sides = sides[:1] if (values == values[:1]).all() else sides
     share = 8 * trials.precision if trials.precision > FLOAT32 else 1e-4
-    wrong = None
-    for reading in readings("", results, sides):
-        if reading.kind == "whole" and len(second.rows) < len(first.rows):
-            continue
-        differing = _differing(reading, first, second, share, any_order)
-        if wrong is None or not differing.size:
-            wrong = differing
-    return _NONE if wrong is None else wrong
+    verdicts = []
+    for option in [results, {t.longest_first(): r for t, r in results.items()}][: 1 + may_sort]:
+        for reading in readings("", option, sides) if len(option) == 2 else ():
+            ours, theirs = [*reading.values.values(), {}][:2]
+            if reading.kind == "whole" and len({len(trial.rows) for trial in option}) > 1:
+                continue
+            pairs = [(ours[row], b) for row, b in theirs.items() if b.dtype.kind in "iuf"]
+            wrong = [a.ravel() for a, b in pairs if (gap(a, b) > share * _largest(b)).any()]
+            if not wrong:
+                return _NONE
+            verdicts.append(np.concatenate(wrong))
+    return verdicts[0] if verdicts else _NONE
 
 
-def _differing(
-    reading: Output, first: Trial, second: Trial, share: float, any_order: bool
-) -> np.ndarray:
-    ours, wrong = reading.values[first], [_NONE]
-    for row, expected in reading.values.get(second, {}).items():
-        if row in ours and expected.dtype.kind in "iuf":
-            limit = share * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-            options = ours.values() if any_order else [ours[row]]
-            if all((gap(values[: len(expected)], expected) > limit).any() for values in options):
-                wrong.append(ours[row].ravel())
-    return np.concatenate(wrong)
+def _largest(values: np.ndarray) -> float:
+    return np.abs(values[np.isfinite(values)]).max(initial=0)

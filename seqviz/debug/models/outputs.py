@@ -3,20 +3,18 @@
 Nothing is declared: the batch axis and the time axes show in how shapes change between trials.
 """
 
-from __future__ import annotations
-
-import dataclasses
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...adapters import is_array, to_numpy
 from .plans import Row, Trial, alone
-from .rebuilding import is_a, ragged_rows
+from .tensors import Ragged
 
-WHOLE = Row(-1, 0, -1)  # stands for every row, in an output such as a loss
+WHOLE = Row(-1, 1, -1)  # stands for every row, in an output such as a loss
+Results = dict[Trial, Any]  # the first trial is the base
 Pieces = dict[Trial, dict[Row, np.ndarray]]
 
 
@@ -26,75 +24,6 @@ class Output(NamedTuple):
     name: str
     kind: Literal["steps", "rows", "whole"]
     values: Pieces
-
-
-class Ragged(list):
-    """Rows that came in a ragged container."""
-
-
-def plain(value: Any) -> Any:
-    """A copy made of dicts, lists and NumPy arrays. What is none of those becomes None."""
-    if (rows := ragged_rows(value)) is not None:
-        return Ragged(map(plain, rows))
-    if is_a(value, "tensorflow", "Tensor") and not hasattr(value, "numpy"):
-        return None  # Keras is tracing a graph
-    if isinstance(value, bool | int | float | str | np.generic):
-        return np.array(value)
-    if is_array(value):
-        return np.array(to_numpy(value))
-    if isinstance(value, Mapping):
-        return {key: plain(entry) for key, entry in value.items()}
-    if dataclasses.is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    if not isinstance(value, list | tuple):
-        return None
-    if isinstance(value, list) and all(isinstance(item, int | float | str) for item in value):
-        return np.array(value)
-    return [plain(item) for item in value]
-
-
-def leaves(results: dict[Trial, Any], name: str) -> Iterator[tuple[str, dict[Trial, Any]]]:
-    """Take nested results apart in step, down to arrays and lists of rows."""
-    first = next(iter(results.values()))
-    if isinstance(first, dict):
-        for key in first:
-            inner = {t: r[key] for t, r in results.items() if isinstance(r, dict) and key in r}
-            yield from leaves(inner, f"{name}[{key!r}]")
-    elif type(first) is list and not _one_a_row(results):
-        lists = {t: r for t, r in results.items() if isinstance(r, list)}
-        if all(len(r) == len(first) for r in lists.values()):
-            for i in range(len(first)):
-                yield from leaves({t: r[i] for t, r in lists.items()}, f"{name}[{i}]")
-        elif all(len({getattr(item, "shape", None) for item in r}) == 1 for r in lists.values()):
-            yield name, {t: np.array(r) for t, r in lists.items()}  # one entry a step
-    elif first is not None:
-        yield name, {t: r for t, r in results.items() if isinstance(r, list | np.ndarray)}
-
-
-def _one_a_row(results: dict[Trial, Any]) -> bool:
-    return all(
-        isinstance(r, list) and len(r) == len(t.rows) and all(type(a) is np.ndarray for a in r)
-        for t, r in results.items()
-    )
-
-
-def line_up(name: str, results: dict[Trial, Any], left: bool) -> Output | None:
-    """The reading of an output under which the trials agree best. The first trial is the base."""
-    base = next(iter(results))
-    best, least = None, math.inf
-    # A model may move the padding to the other side, or reverse time.
-    for reading in readings(name, results, (left, not left)):
-        rows = reading.values[base]
-        gaps = [
-            np.minimum(gap(rows[row], values), 1e100).sum()
-            for trial, pieces in reading.values.items()
-            for row, values in pieces.items()
-            if trial.change == "layout" and row in rows
-        ]
-        # Earlier readings are likelier, so a later one must be clearly better.
-        if best is None or sum(gaps) < least / 2:
-            best, least = reading, sum(gaps)
-    return best
 
 
 def gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -109,111 +38,151 @@ def gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return distance
 
 
-def readings(name: str, results: dict[Trial, Any], sides: tuple[bool, ...]) -> Iterator[Output]:
+def leaves(results: Results, name: str) -> Iterator[tuple[str, Results]]:
+    """Take nested results apart in step, down to arrays and lists of rows."""
+    first = next(iter(results.values()))
+    alike = {trial: result for trial, result in results.items() if type(result) is type(first)}
+    if isinstance(first, dict):
+        for key in first:
+            yield from leaves({t: r[key] for t, r in alike.items() if key in r}, f"{name}[{key!r}]")
+    elif type(first) is list and not all(_one_a_row(t, r) for t, r in results.items()):
+        if all(len(r) == len(first) for r in alike.values()):
+            for i in range(len(first)):
+                yield from leaves({t: r[i] for t, r in alike.items()}, f"{name}[{i}]")
+        elif all(len({getattr(item, "shape", ()) for item in r}) == 1 for r in alike.values()):
+            yield name, {t: np.array(r) for t, r in alike.items()}  # one entry a step
+    elif first is not None:
+        yield name, {t: r for t, r in results.items() if isinstance(r, list | np.ndarray)}
+
+
+def _one_a_row(trial: Trial, result: Any) -> bool:
+    is_list = isinstance(result, list) and all(type(item) is np.ndarray for item in result)
+    return (is_list or bool(getattr(result, "ndim", 0))) and len(result) == len(trial.rows)
+
+
+def line_up(name: str, results: Results, left: bool) -> Output | None:
+    """The reading of an output under which the trials agree best."""
+    best, least = None, math.inf
+    # A model may move the padding to the other side, or reverse time.
+    for reading in readings(name, results, (left, not left)):
+        base = reading.values[next(iter(results))]
+        pieces = [
+            p for t, rows in reading.values.items() if t.change == "layout" for p in rows.items()
+        ]
+        total = sum(np.minimum(gap(base[row], piece), 1e100).sum() for row, piece in pieces)
+        if (
+            total < least / 2
+        ):  # earlier readings are likelier, so a later one must be clearly better
+            best, least = reading, total
+    return best
+
+
+def readings(name: str, results: Results, sides: tuple[bool, ...]) -> Iterator[Output]:
     """Every way to divide an output among the rows that its shapes allow.
 
     `sides` says where the padding may be: True for the left.
     """
     base, first = next(iter(results.items()))
-    found = False
     if any(isinstance(result, list) for result in results.values()):
-        listed = {t: dict(zip(t.rows, r, strict=True)) for t, r in results.items() if _fits(t, r)}
-        uneven = len({np.shape(row) for row in first}) > 1 and not isinstance(first, Ragged)
-        exact = uneven or all(isinstance(result, Ragged) for result in results.values())
-        if base in listed:
-            yield from _real_steps(name, listed, None, sides, exact)
+        rows = {
+            t: dict(zip(t.rows, r, strict=True)) for t, r in results.items() if _one_a_row(t, r)
+        }
+        if base in rows:
+            uneven = len({row.shape for row in first}) > 1 and not isinstance(first, Ragged)
+            unpadded = uneven or all(isinstance(result, Ragged) for result in results.values())
+            yield from _real_steps(name, rows, () if unpadded else sides)
         return
-    for axis in sorted(range(first.ndim), key=lambda a: first.shape[a] != len(base.rows)):
+    found = False
+    axes = sorted(range(first.ndim), key=lambda axis: first.shape[axis] != len(base.rows))
+    for axis, order in product(axes, ("by row", "by step", "joined", "packed")):
         arrays = {
             # A model that ends in squeeze() loses the batch axis of a single row.
-            t: np.expand_dims(r, axis) if len(t.rows) == 1 and r.ndim == first.ndim - 1 else r
+            t: r if r.ndim == first.ndim else np.expand_dims(r, axis)
             for t, r in results.items()
+            if r.ndim == first.ndim or (r.ndim == first.ndim - 1 and len(t.rows) == 1)
         }
-        arrays = {t: array for t, array in arrays.items() if array.ndim == first.ndim}
-        for order in ("rows", "steps", "joined", "packed"):
-            divided = {t: _divide(t, arrays, axis, order) for t in arrays}
-            pieces = {t: rows for t, rows in divided.items() if rows}
-            if all(t in pieces for t in arrays if t.change == "layout"):
-                for reading in _real_steps(
-                    name, pieces, axis, sides, order in ("joined", "packed")
-                ):
-                    found = True
-                    yield reading
+        pieces = {t: p for t in arrays if (p := _divide(t, arrays, axis, order))}
+        if all(t in pieces for t in arrays if t.change == "layout"):
+            for reading in _real_steps(name, pieces, sides if order.startswith("by") else ()):
+                found = True
+                yield reading
     if not found and all(result.shape == first.shape for result in results.values()):
         yield Output(name, "whole", {t: {WHOLE: r.reshape(1, -1)} for t, r in results.items()})
 
 
-def _fits(trial: Trial, result: Any) -> bool:
-    return getattr(result, "ndim", 1) > 0 and len(result) == len(trial.rows)
+def _divide(trial: Trial, arrays: Results, axis: int, order: str) -> dict[Row, np.ndarray]:
+    """Share one axis among the rows, if its size allows. Joined and packed rows have no padding."""
+    count, size = len(trial.rows), arrays[trial].shape[axis]
+    sizes = np.full(count, size // count)
+    if order in ("joined", "packed"):
+        guesses = trial.lengths + (size - trial.lengths.sum()) // count
+        singles = [arrays.get(alone(row)) for row in trial.rows]
+        sizes = np.array(
+            [g if a is None else a.shape[axis] for g, a in zip(guesses, singles, strict=True)]
+        )
+        if sizes.min() < 0 or 1 < count == size:
+            return {}
+    if sizes.sum() != size or not size:
+        return {}
+    owners = np.repeat(np.arange(count), sizes)
+    if order in ("by step", "packed"):
+        steps = np.concatenate([np.arange(n) for n in sizes])
+        owners = owners[np.lexsort((-sizes[owners], steps))]
+    return {row: arrays[trial].compress(owners == i, axis) for i, row in enumerate(trial.rows)}
 
 
-def _divide(
-    trial: Trial, arrays: dict[Trial, np.ndarray], axis: int, order: str
-) -> dict[Row, np.ndarray] | None:
-    """Share one axis among the rows: evenly, by rows or by steps, or with the padding removed."""
-    array, count = arrays[trial], len(trial.rows)
-    size = array.shape[axis]
-    if order in ("rows", "steps"):
-        if size % count or not size:
-            return None
-        owners = np.arange(size) // (size // count) if order == "rows" else np.arange(size) % count
-    else:
-        singles = {
-            t.rows[0]: a.shape[axis]
-            for t, a in arrays.items()
-            if len(t.rows) == 1 and t.change == "layout"
-        }
-        shift = (size - sum(row.length for row in trial.rows)) // count
-        sizes = np.array([singles.get(row, row.length + shift) for row in trial.rows])
-        if sizes.sum() != size or sizes.min() < 0 or (count > 1 and size == count):
-            return None
-        owners = np.repeat(np.arange(count), sizes)
-        if order == "packed":
-            steps = np.concatenate([np.arange(n) for n in sizes])
-            owners = owners[np.lexsort((-sizes[owners], steps))]
-    return {row: array.compress(owners == i, axis) for i, row in enumerate(trial.rows)}
-
-
-def _real_steps(
-    name: str, pieces: Pieces, batch_axis: int | None, sides: tuple[bool, ...], exact: bool
-) -> Iterator[Output]:
-    """Drop the padding from each row's piece, on either side. `exact` pieces have none."""
+def _real_steps(name: str, pieces: Pieces, sides: tuple[bool, ...]) -> Iterator[Output]:
+    """Drop the padding from each row's piece, on each of the sides. No sides: there is none."""
     base = next(iter(pieces))
-    full = np.array([piece.shape for piece in pieces[base].values()]).max(0, initial=0)
-    pieces = {t: p for t, p in pieces.items() if all(a.ndim == len(full) for a in p.values())}
-    shapes = {
-        t: np.array([piece.shape for piece in rows.values()]).max(0, initial=0)
-        for t, rows in pieces.items()
-        if t.change == "layout"
-    }
-    singles = {t.rows[0]: s for t, s in shapes.items() if t == alone(t.rows[0])}
-    times = [a for a in range(len(full)) if any(s[a] != full[a] for s in shapes.values())]
-    if batch_axis is not None:
-        if any((s > full).any() for t, s in shapes.items() if t.width <= base.width) and not exact:
-            return
-        if any(all(s[a] == len(t.rows) for t, s in shapes.items()) for a in times):
-            return  # rows against rows, as in a matrix of similarities
-    if len({t.width for t in shapes}) == 1 and not exact:
-        times = [a for a, size in enumerate(full) if size == base.width][:1]
+    rank = pieces[base][base.rows[0]].ndim
+    pieces = {t: p for t, p in pieces.items() if all(a.ndim == rank for a in p.values())}
+    layouts = {t: p for t, p in pieces.items() if t.change == "layout"}
+    shapes = {t: np.max([a.shape for a in p.values()], 0) for t, p in layouts.items()}
+    if base not in shapes:
+        return
+    full = shapes[base]
+    times = [a for a in range(rank) if any(shape[a] != full[a] for shape in shapes.values())]
+    grows = any((s > full).any() for t, s in shapes.items() if t.width <= base.width)
+    # Either this was not the batch axis, or rows stand against rows, as in similarities.
+    if (sides and grows) or any(all(s[a] == len(t.rows) for t, s in shapes.items()) for a in times):
+        return
+    if sides and len({trial.width for trial in shapes}) == 1:
+        times = [axis for axis in range(rank) if full[axis] == base.width][:1]
+    elif sides and not times:
+        times, sides = [axis for axis in range(rank) if _is_filled_up(layouts, axis)][:1], (False,)
 
     def count(row: Row, axis: int) -> int:
+        """How many of the steps along a time axis are real, whatever the model's stride."""
         most = row.length * max(1, full[axis] // base.width)
-        if row in singles:
-            return min(singles[row][axis], most)
-        other = max(shapes, key=lambda t: abs(t.width - base.width))
-        grown = other.width - base.width
-        rate = (shapes[other][axis] - full[axis]) / grown if grown else 1
-        steps = full[axis] - math.ceil((base.width - row.length) * rate) - (rate != 1)
-        return max(0, min(steps, most)) if rate else min(full[axis], row.length)
+        other = max(shapes, key=lambda trial: abs(trial.width - base.width))
+        if shapes[other][axis] == full[axis] or other.width == base.width:
+            return min(full[axis], row.length)
+        if alone(row) in shapes:
+            return min(shapes[alone(row)][axis], most)
+        rate = (shapes[other][axis] - full[axis]) / (other.width - base.width)
+        return max(
+            0, min(most, full[axis] - math.ceil((base.width - row.length) * rate) - (rate != 1))
+        )
 
-    def real(piece: np.ndarray, row: Row, at_end: bool) -> np.ndarray:
-        for axis in [] if exact else times:
-            size = piece.shape[axis]
-            kept = min(size, count(row, axis))
-            piece = piece.take(np.arange(kept) + (size - kept) * at_end, axis)
+    def real(piece: np.ndarray, row: Row, left: bool) -> np.ndarray:
+        for axis in times if sides else ():
+            kept = min(piece.shape[axis], count(row, axis))
+            piece = piece.take(np.arange(kept) + (piece.shape[axis] - kept) * left, axis)
         piece = np.moveaxis(piece, times[0], 0) if times else piece[None]
         return piece.reshape(len(piece), math.prod(piece.shape[1:]))
 
-    for at_end in sides if times and not exact else sides[:1]:
-        values = {t: {r: real(a, r, at_end) for r, a in p.items()} for t, p in pieces.items()}
+    for left in sides if times and sides else (False,):
+        values = {t: {row: real(a, row, left) for row, a in p.items()} for t, p in pieces.items()}
         yield Output(name, "steps" if times else "rows", values)
+
+
+def _is_filled_up(pieces: Pieces, axis: int) -> bool:
+    """Whether the model itself pads this axis to one size: a row alone ends in a constant."""
+    singles = [
+        (t.width, np.moveaxis(p[t.rows[0]], axis, 0))
+        for t, p in pieces.items()
+        if t == alone(t.rows[0])
+    ]
+    return len(singles) > 2 and all(
+        len(a) > n and len(np.unique(a[n:])) == 1 and np.any(a[n - 1] != a[n]) for n, a in singles
+    )

@@ -1,83 +1,54 @@
 """Build a trial's batch in the caller's own containers, from copies of the caller's rows."""
 
-from __future__ import annotations
-
-import sys
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...adapters import is_array, to_numpy
-from ...reading import Field
+from ...reading import Field, How
 from .plans import Row, Trial
+from .tensors import like, plain, ragged_like, ragged_rows
 
 IGNORED_LABEL = -100
-_TARGETS = ("label", "labels", "target", "targets", "tags", "y")
-
-
-def is_a(value: Any, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def like(template: Any, values: np.ndarray, cast: bool = True) -> Any:
-    """A copy of values in the template's framework and device, and by default its dtype."""
-    if is_a(template, "torch", "Tensor"):
-        tensor = sys.modules["torch"].from_numpy(values.copy())
-        return tensor.to(template.device, template.dtype if cast else None)
-    if is_a(template, "tensorflow", "Tensor") or is_a(template, "tensorflow", "Variable"):
-        tf = sys.modules["tensorflow"]
-        return tf.cast(tf.constant(values), template.dtype) if cast else tf.constant(values)
-    if isinstance(template, np.ndarray) or not cast:
-        return values.astype(template.dtype if cast else values.dtype, order="C")
-    if isinstance(template, str):
-        return "".join(values)
-    if len(template) and is_array(first := next(iter(template))):
-        return [like(first, np.asarray(step)) for step in values]
-    return values.tolist()
-
-
-def ragged_rows(value: Any) -> list[Any] | None:
-    """The rows of one of the frameworks' ragged containers."""
-    if is_a(value, "torch.nn.utils.rnn", "PackedSequence"):
-        return sys.modules["torch"].nn.utils.rnn.unpack_sequence(value)
-    if is_a(value, "torch", "Tensor") and value.is_nested:
-        return list(value.unbind())
-    return list(value) if is_a(value, "tensorflow", "RaggedTensor") else None
+_TARGET = re.compile(r"\w*(label|target|tag)s?|y|\d+")  # a number is a place in a tuple
+Convert = Callable[[Any, np.ndarray], Any]  # as `like`
 
 
 def _array(value: Any) -> np.ndarray:
     if is_array(value):
         return to_numpy(value)
-    return np.array([_array(item) if is_array(item) else item for item in value])
+    return np.array([to_numpy(item) if is_array(item) else item for item in value])
 
 
 class Steps:
     """An entry with a value at every step: dense if it has (batch, time) axes, else ragged."""
 
-    def __init__(self, name: str, source: Any, axes: tuple[int, int] | None, field: Field) -> None:
-        self.source, self.axes, self.layout = source, axes, field.layout
-        self.is_main, self.is_mask = source is field.store.source, "mask" in name.lower()
-        self.left = field.layout.side == "left"
-        self.rows: Any = ragged_rows(source) or list(source) if axes is None else None
-        self.template = source if axes else self.rows[int(self.layout.lengths.argmax())]
-        if axes:
-            self.rows = np.moveaxis(_array(source), axes, (0, 1))
-        step = self.real(int(self.layout.lengths.argmax()))[:1]
-        self.pad = np.zeros_like(step)
-        if axes and not self.layout.mask.all():
-            row, time = np.unravel_index(self.layout.mask.argmin(), self.layout.mask.shape)
-            self.pad = self.rows[row, time : time + 1]
-        elif self.is_mask:
-            self.pad = (step == 0).astype(step.dtype)
-        elif self.is_main and field.pad is not None:
-            self.pad = np.full_like(step, field.pad)
-        elif name in _TARGETS and step.dtype.kind == "i" and not self.is_main:
-            self.pad = np.full_like(step, IGNORED_LABEL)
+    def __init__(self, path: tuple, source: Any, axes: tuple | None, field: Field) -> None:
+        self.source, self.axes, self.field, self.layout = source, axes, field, field.layout
+        self.is_main, self.is_mask = path == field.path, "mask" in str(path[-1:]).lower()
+        self.left, lengths = field.layout.side == "left", field.layout.lengths
+        rows: Any = np.moveaxis(_array(source), axes, (0, 1)) if axes else ragged_rows(source)
+        self.rows: Any = list(source) if rows is None else rows
+        self.template = source if axes else self.rows[lengths.argmax()]
+        step = self.real(int(lengths.argmax()))[0]
+        padded = axes and lengths.min() < field.layout.width
+        is_target = not self.is_main and step.dtype.kind == "i" and _TARGET.fullmatch(str(path[-1]))
+        if is_target and (not padded or (self.rows == IGNORED_LABEL).any()):
+            self.pad: Any = IGNORED_LABEL
+        elif padded:
+            columns = np.flatnonzero(~self.layout.mask[lengths.argmin()])
+            self.pad = self.rows[lengths.argmin(), columns[0 if self.left else -1]]
+        elif self.is_mask and not any(_array(row).any() for row in self.rows):
+            self.pad = -np.inf if step.dtype.kind == "f" else True  # it is on for padding
+        else:
+            given = self.is_main and field.pad is not None
+            self.pad = field.pad if given else np.zeros_like(step)
 
     def real(self, source: int) -> np.ndarray:
         row = _array(self.rows[source])
-        return row if len(row) == self.layout.lengths[source] else row[self.layout.mask[source]]
+        return row[self.layout.mask[source]] if self.axes else row
 
     def _resized(self, row: Row) -> np.ndarray:
         # The last step stays last: it may be an end token that the model looks for.
@@ -86,129 +57,103 @@ class Steps:
         picks[-1:] = -1
         return steps[picks]
 
-    def build(self, trial: Trial, as_tensor: Any) -> Any:
+    def build(self, trial: Trial, convert: Convert | None) -> Any:
         rng = np.random.default_rng(0)
-        rows = [self._resized(row) for row in trial.rows]
-        pool = np.concatenate([row for row in rows if len(row)])
+        real = np.concatenate([self._resized(row) for row in trial.rows if row.length])
+        # Whole numbers may be ids or flags, which must stay valid.
+        inexact = (real != real.round()).any(0) if real.dtype.kind == "f" else False
         if trial.change == "real" and not self.is_mask:
-            rows = [_fresh(row, pool, rng) for row in rows]
-        if trial.nudge and pool.dtype.kind == "f":
-            inexact = (pool != pool.round()).any(0)  # whole numbers may be ids or flags
-            signs = [rng.choice([-1, 1], row.shape) * inexact for row in rows]
-            rows = [
-                (r * (1 + trial.nudge * s)).astype(r.dtype)
-                for r, s in zip(rows, signs, strict=True)
-            ]
-        if self.axes is None and as_tensor is None:
-            return self._ragged([like(self.template, row) for row in rows])
+            real = real[rng.integers(len(real), size=len(real))]
+        if np.any(inexact) and (trial.nudge or trial.change == "real"):
+            shares = (trial.nudge or rng.uniform(0, 0.5, real.shape)) * inexact
+            real = (real * (1 + shares * rng.choice([-1, 1], real.shape))).astype(real.dtype)
+        if not self.axes and not convert:
+            rows = np.split(real, trial.lengths.cumsum()[:-1])
+            return ragged_like(self.source, [like(self.template, row) for row in rows])
 
-        shape = (len(rows), trial.width)
-        if trial.change == "padding" and self.is_main:
-            dense = pool[rng.integers(len(pool), size=shape)]
-        else:
-            dense = self.pad.astype(pool.dtype)[np.zeros(shape, int)]
-        dense[mask_of(trial, self.left)] = np.concatenate([row for row in rows if len(row)])
-        dense = np.moveaxis(dense, (0, 1), self.axes or (0, 1))
-        if as_tensor is not None:
-            return as_tensor(self.template, dense)
-        made = like(self.template, dense)
+        mask = trial.mask(self.left)
+        dense = real[rng.integers(len(real), size=mask.shape)]
+        if not (trial.change == "padding" and self.is_main):
+            dense = np.full(dense.shape, self.pad, real.dtype)
+        dense[mask] = real
+        if isinstance(self.source, np.ma.MaskedArray):
+            dense = np.ma.masked_array(dense)
+            dense[~mask] = np.ma.masked
+        axes = self.axes or ((1, 0) if self.field.time_first else (0, 1))
+        made = (convert or like)(self.template, np.moveaxis(dense, (0, 1), axes))
         if getattr(self.source, "_keras_mask", None) is not None:
-            made._keras_mask = like(made, mask_of(trial, self.left), cast=False)
+            made._keras_mask = like(made, mask, cast=False)
         return made
-
-    def _ragged(self, rows: list[Any]) -> Any:
-        if is_a(self.source, "torch.nn.utils.rnn", "PackedSequence"):
-            return sys.modules["torch"].nn.utils.rnn.pack_sequence(rows, enforce_sorted=False)
-        if is_a(self.source, "torch", "Tensor"):
-            return sys.modules["torch"].nested.nested_tensor(rows, layout=self.source.layout)
-        if is_a(self.source, "tensorflow", "RaggedTensor"):
-            tf = sys.modules["tensorflow"]
-            return tf.RaggedTensor.from_row_lengths(tf.concat(rows, 0), [len(r) for r in rows])
-        return tuple(rows) if isinstance(self.source, tuple) else rows
-
-
-def _fresh(row: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Other real values, drawn from the batch so that they stay valid."""
-    drawn = pool[rng.integers(len(pool), size=len(row))]
-    if pool.dtype.kind != "f" or (len(np.unique(pool)) > 1 and (pool == pool.round()).all()):
-        return drawn
-    return (drawn * rng.uniform(0.25, 1, row.shape)).astype(pool.dtype)
-
-
-def mask_of(trial: Trial, left: bool) -> np.ndarray:
-    mask = np.arange(trial.width) < np.array([row.length for row in trial.rows])[:, None]
-    return np.ascontiguousarray(mask[:, ::-1]) if left else mask
 
 
 class Sample:
-    """The caller's batch, as a source of trial batches."""
+    """The caller's batch, as a source of trial batches. A path is the keys down to an entry."""
 
-    def __init__(self, batch: Any, field: Field) -> None:
-        self.batch, self.field, self.lengths = batch, field, field.layout.lengths
-        self.steps: dict[tuple, Steps] = {}
-        self.length_paths: set[tuple] = set()
+    def __init__(self, batch: Any, field: Field, how: How) -> None:
+        self.batch, self.field, self.how, self.lengths = batch, field, how, field.layout.lengths
+        store: Any = field.store
+        axes = (store.batch_axis, store.time_axis) if store.kind == "dense" else None
+        uneven = len(store.step_shapes) > 1 or not (axes or how.time_axis in (None, 1))
+        if uneven or store.kind == "sparse" or self.entry(field.path) is not store.source:
+            raise ValueError(
+                f"probe cannot cut and pad the rows of this {type(batch).__name__}.\nPass it "
+                "collated and padded, as the model takes it. For lists, sv.to_tensor does that."
+            )
+        self.main = Steps(field.path, store.source, axes, field)
+        self.steps, self.length_paths = {field.path: self.main}, set[tuple]()
         self._sort_out(batch, ())
-        self.main = self.steps[field.path]
 
-    def _entries(self, value: Any, path: tuple) -> Mapping | None:
-        if path == self.field.path:
-            return None
-        if isinstance(value, Mapping):
-            return value
-        return dict(enumerate(value)) if path == self.field.path[: len(path)] else None
+    def entry(self, path: tuple) -> Any:
+        return self.entries(self.entry(path[:-1]), path[:-1]).get(path[-1]) if path else self.batch
+
+    def entries(self, value: Any, path: tuple = ()) -> Mapping:
+        """Empty for anything but a record."""
+        is_above_main = path != self.field.path and path == self.field.path[: len(path)]
+        if is_above_main and isinstance(value, tuple | list):
+            return value._asdict() if hasattr(value, "_asdict") else dict(enumerate(value))
+        return value if isinstance(value, Mapping) else {}
 
     def _sort_out(self, value: Any, path: tuple) -> None:
-        store, (count, width) = self.field.store, self.field.layout.mask.shape
-        name = str(path[-1]) if path else ""
-        own = (store.batch_axis, store.time_axis) if store.kind == "dense" else None
-        if (entries := self._entries(value, path)) is not None:
-            for key, entry in entries.items():
-                self._sort_out(entry, (*path, key))
-        elif path == self.field.path:
-            self.steps[path] = Steps(name, store.source, own, self.field)
-        elif (rows := ragged_rows(value)) is not None or isinstance(value, list | tuple):
-            sizes = [_size(row) for row in rows or value]
-            if sizes == self.lengths.tolist() and not (own and min(sizes) == width):
-                self.steps[path] = Steps(name, value, None, self.field)
-            elif sizes == [width] * count:
-                self.steps[path] = Steps(name, value, (0, 1), self.field)
-            elif set(sizes) == {None} and list(value) == self.lengths.tolist():
-                self.length_paths.add(path)
-        elif is_array(value):
-            shape = dict(enumerate(value.shape))
-            for axes in (own or (0, 1), (0, 1), (1, 0)):
-                if (shape.get(axes[0]), shape.get(axes[1])) == (count, width):
-                    self.steps[path] = Steps(name, value, axes, self.field)
-                    return
-            if len(shape) == 1 and np.array_equal(to_numpy(value), self.lengths):
-                self.length_paths.add(path)
+        """Find the entries that follow the main one step by step, and those with its lengths."""
+        for key, entry in (entries := self.entries(value, path)).items():
+            self._sort_out(entry, (*path, key))
+        rows = ragged_rows(value) or (value if isinstance(value, list | tuple) else [])
+        if entries or path in self.steps or not (rows or is_array(value)):
+            return
+        sizes = [len(row) if isinstance(row, list | tuple) or np.shape(row) else 0 for row in rows]
+        shape = (len(rows), *set(sizes)) if rows else tuple(value.shape)
+        orders = [self.main.axes or (0, 1), (0, 1), (1, 0), (0, -1 if "mask" in str(path) else 1)]
+        orders = [axes for axes in orders if max(axes) < len(shape) and len(set(sizes)) < 2]
+        fits = [(b, t) for b, t in orders if (shape[b], shape[t]) == self.field.layout.mask.shape]
+        if sizes == self.lengths.tolist() and not (self.main.axes and fits):
+            self.steps[path] = Steps(path, value, None, self.field)
+        elif fits:
+            steps = Steps(path, value, fits[0], self.field)
+            padding = steps.rows[~self.field.layout.mask]
+            # The other side of a translation pair may have the same width by chance.
+            has_own_lengths = ((padding != steps.pad) & (padding == padding)).any()
+            if self.how.key is None or not has_own_lengths or "pos" in str(path[-1]):
+                self.steps[path] = steps
+        elif not any(shape[1:]) and np.array_equal(plain(value), self.lengths):
+            self.length_paths.add(path)
 
-    def build(self, trial: Trial, as_tensor: Any = None) -> Any:
-        """The trial's batch. `as_tensor(template, values)` converts what it holds, padded."""
-        return self._build(self.batch, (), trial, as_tensor)
-
-    def _build(self, value: Any, path: tuple, trial: Trial, as_tensor: Any) -> Any:
+    def build(self, value: Any, path: tuple, trial: Trial, convert: Convert | None) -> Any:
+        """What an entry becomes in a trial. With `convert`, ragged rows are padded too."""
         if path in self.steps:
-            return self.steps[path].build(trial, as_tensor)
-        if (entries := self._entries(value, path)) is not None:
-            made = {k: self._build(v, (*path, k), trial, as_tensor) for k, v in entries.items()}
-            if isinstance(value, Mapping):
-                return made
-            return getattr(value, "_make", type(value))(made.values())
-        convert = as_tensor or like
+            return self.steps[path].build(trial, convert)
+        if entries := self.entries(value, path):
+            made = {k: self.build(v, (*path, k), trial, convert) for k, v in entries.items()}
+            remake = getattr(value, "_make", type(value))
+            return made if isinstance(value, Mapping) else remake(made.values())
         if path in self.length_paths:
-            return convert(value, np.array([row.length for row in trial.rows]))
-        sources = [row.source for row in trial.rows]
-        if isinstance(value, list | tuple) and len(value) == len(self.lengths):
-            return [value[source] for source in sources]
+            return (convert or like)(value, trial.lengths)
+        sources, rows = [row.source for row in trial.rows], ragged_rows(value) or value
+        if isinstance(rows, list | tuple) and len(rows) == len(self.lengths):
+            return ragged_like(value, [rows[source] for source in sources])
         if not is_array(value):
             return value
         values = to_numpy(value)
         for axis in ((self.main.axes or (0, 1))[0], 0, 1):
-            if values.ndim > axis and values.shape[axis] == len(self.lengths):
-                return convert(value, values.take(sources, axis))
-        return convert(value, values)
-
-
-def _size(row: Any) -> int | None:
-    return len(row) if isinstance(row, list | tuple) or (is_array(row) and row.shape) else None
+            if values.shape[axis : axis + 1] == self.lengths.shape:
+                return (convert or like)(value, values.take(sources, axis))
+        return (convert or like)(value, values)

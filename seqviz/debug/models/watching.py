@@ -1,112 +1,106 @@
 """See every torch module and Keras layer that a callable runs, and put each back as it was."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import random
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
-from .rebuilding import is_a
+from .tensors import is_a
 
 # Called with a layer, its arguments and its output. Anything it returns replaces the output.
 Listener = Callable[[Any, tuple, Any], Any]
 
 
-class Watch:
-    """Hooks are global, so they also see the layers behind a lambda."""
+class Watch(ExitStack):
+    """Its hooks are global, so they also see the layers behind a lambda."""
 
-    def __init__(self, undo: ExitStack) -> None:
+    def start(self, model: Any) -> None:
         self.listener: Listener = lambda layer, args, output: None
         self.ran: dict[int, Any] = {}
-        self._undo, self._thread = undo, threading.get_ident()
         self._names: dict[int, tuple[str, str]] = {}  # the outermost module, and the path in it
+        self._thread = threading.get_ident()
+        # Odd batches make models warn, and NaN in their outputs makes NumPy warn.
+        self.enter_context(warnings.catch_warnings(action="ignore"))
+        self.enter_context(np.errstate(all="ignore"))
+        self.callback(random.setstate, random.getstate())
+        self.callback(np.random.set_state, np.random.get_state())
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            self.enter_context(torch.random.fork_rng(gpus))
+            self.enter_context(torch.no_grad())
+            if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
+                self.enter_context(torch.compiler.set_stance("force_eager"))
+            for name, module in _modules_in(model, "", depth=3):
+                self._meet(module, (), name)
+            self.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(self._meet))
+            self.enter_context(torch.nn.modules.module.register_module_forward_hook(self._after))
+        if "keras" in sys.modules and "tensorflow" in sys.modules:
+            self._hook_keras(sys.modules["keras"], sys.modules["tensorflow"])
 
     def name(self, layer: Any) -> str:
-        if is_a(layer, "keras", "Layer"):
-            return layer.name
+        """Empty for a whole model, as against a layer in one."""
         root, path = self._names[id(layer)]
-        several = len({self._names[key][0] for key in self.ran if key in self._names}) > 1
-        return f"{root}.{path}" if path and several else path or root
+        several = len({self._names[key][0] for key in self.ran}) > 1
+        if path or not root:
+            return f"{root}.{path}" if root and several else path
+        return "" if any(id(child) in self.ran for child in layer.children()) else root
 
-    def is_outermost(self, module: Any) -> bool:
-        return not self._names[id(module)][1]
-
-    def meet(self, module: Any, name: str = "") -> None:
+    def _meet(self, module: Any, args: tuple, name: str = "") -> None:
         """Remember a torch module and all inside it, before any of them runs."""
         if threading.get_ident() == self._thread and id(module) not in self._names:
             for path, inner in module.named_modules():
                 if id(inner) not in self._names:
-                    self._undo.enter_context(_torch_state(inner))
+                    self.enter_context(_torch_state(inner))
                 self._names[id(inner)] = (name or type(module).__name__, path)
 
-    def after(self, layer: Any, args: tuple, output: Any) -> Any:
+    def _after(self, layer: Any, args: tuple, output: Any) -> Any:
         if threading.get_ident() != self._thread:
             return None
         self.ran[id(layer)] = layer
         return self.listener(layer, args, output)
 
-    def hook_torch(self, torch: Any) -> None:
-        hooks = torch.nn.modules.module
-        self._undo.enter_context(hooks.register_module_forward_pre_hook(lambda m, _: self.meet(m)))
-        self._undo.enter_context(hooks.register_module_forward_hook(self.after))
-
-    def hook_keras(self, keras: Any) -> None:
-        # Keras has no hooks.
-        original, met = keras.Layer.__call__, set()
+    def _hook_keras(self, keras: Any, tf: Any) -> None:
+        original, running = keras.Layer.__call__, list[str]()  # Keras has no hooks
 
         @functools.wraps(original)
         def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
-            for variable in layer.variables:
-                state = not variable.trainable and id(variable) not in met
-                if state and sys.modules["tensorflow"].executing_eagerly():
-                    met.add(id(variable))
-                    self._undo.callback(variable.assign, variable.numpy())
-            output = original(layer, *args, **kwargs)
-            replaced = self.after(layer, args, output)
+            if threading.get_ident() != self._thread or not tf.executing_eagerly():
+                return original(layer, *args, **kwargs)
+            for variable in () if id(layer) in self._names or running else layer.variables:
+                if not variable.trainable:
+                    self.callback(variable.assign, variable.numpy())
+            running.append("" if isinstance(layer, keras.Model) else layer.name)
+            self._names[id(layer)] = ("", running[-1] and ".".join(filter(None, running)))
+            try:
+                output = original(layer, *args, **kwargs)
+            finally:
+                running.pop()
+            replaced = self._after(layer, args, output)
             return output if replaced is None else replaced
 
-        self._undo.callback(setattr, keras.Layer, "__call__", original)
+        self.callback(setattr, keras.Layer, "__call__", original)
         keras.Layer.__call__ = call
-
-
-@contextmanager
-def watching(model: Any) -> Iterator[Watch]:
-    with ExitStack() as undo:
-        watch = Watch(undo)
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        if torch := sys.modules.get("torch"):
-            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-            undo.enter_context(torch.random.fork_rng(gpus))
-            undo.enter_context(torch.no_grad())
-            for name, module in _modules_in(model, "", depth=3):
-                watch.meet(module, name)
-            watch.hook_torch(torch)
-        if "keras" in sys.modules and "tensorflow" in sys.modules:
-            watch.hook_keras(sys.modules["keras"])
-        yield watch
 
 
 def _modules_in(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
     """The torch modules that a callable refers to, with the names that it has for them."""
     inside: dict[str, Any] = {}
-    if is_a(value, "torch.nn", "Module"):
+    if is_a(value, "torch.nn.Module"):
         yield name, value
     elif inspect.ismethod(value):
         inside = {name: value.__self__}
     elif isinstance(value, functools.partial):
         inside = {name: value.func, **value.keywords}
     elif inspect.isfunction(value):
-        code = value.__code__
-        inside = {key: value.__globals__.get(key) for key in code.co_names}
-        for key, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
+        inside = {key: value.__globals__.get(key) for key in value.__code__.co_names}
+        for key, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # a variable that has no value yet
                 inside[key] = cell.cell_contents
     for key, inner in inside.items() if depth else ():
@@ -115,34 +109,36 @@ def _modules_in(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
 
 @contextmanager
 def _torch_state(module: Any) -> Iterator[None]:
-    torch = sys.modules["torch"]
-    attributes, parameters = dict(vars(module)), list(module.parameters(recurse=False))
-    buffers = dict(module._buffers.items())
-    changing = [buffer for buffer in buffers.values() if buffer is not None]
-    if getattr(module, "max_norm", None):  # such an Embedding rescales its weights as it runs
-        changing += parameters
-    copies = [(t, t.clone()) for t in changing if not torch.nn.parameter.is_lazy(t)]
-    gradients = [(p, p.grad) for p in parameters if p.grad is not None or p.requires_grad]
-    for parameter, _ in gradients:
-        parameter.grad = None
-    training = module.training
+    """Let a module run on copies of what it may change."""
+    is_lazy = sys.modules["torch"].nn.parameter.is_lazy
+    attributes, training = dict(vars(module)), module.training
+    buffers = {k: b for k, b in module._buffers.items() if b is None or not is_lazy(b)}
+    weights = [(p, p.grad) for p in module.parameters(recurse=False)]
+    # Such an Embedding rescales its weights as it runs.
+    rescaled = [(p, p.data) for p, _ in weights if getattr(module, "max_norm", None)]
+    for key, buffer in buffers.items():
+        module._buffers[key] = buffer if buffer is None else buffer.clone()
+    for weight, _ in weights:
+        weight.grad = None
+    for weight, data in rescaled:
+        weight.data = data.clone()
+    before = _tensors_held(module)
     try:
         yield
     finally:
-        module.training = training
-        for parameter, gradient in gradients:
-            parameter.grad = gradient
-        for tensor, copy in copies:
-            tensor.data.copy_(copy)  # through .data, so that a pending backward pass stays valid
-        before, now = attributes | buffers, vars(module) | dict(module._buffers.items())
-        if any(_holds_tensor(value) and value is not before.get(k) for k, value in now.items()):
-            # A carried state or a cache. Its size may be in a plain attribute, so all go back.
+        # A carried state or a cache may have its size in a plain attribute, so all go back.
+        if any(value is not before.get(key) for key, value in _tensors_held(module).items()):
             vars(module).clear()
             vars(module).update(attributes)
-            for key, buffer in buffers.items():
-                module._buffers[key] = buffer
+        module.training = training
+        for key, buffer in buffers.items():
+            module._buffers[key] = buffer
+        for weight, gradient in weights:
+            weight.grad = gradient
+        for weight, data in rescaled:
+            weight.data = data
 
 
-def _holds_tensor(value: Any) -> bool:
-    items = value if isinstance(value, tuple) else [value]
-    return any(is_a(item, "torch", "Tensor") for item in items)
+def _tensors_held(module: Any) -> dict[str, Any]:
+    held = (vars(module) | dict(module._buffers.items())).items()
+    return {k: v for k, v in held if is_a(v[0] if type(v) is tuple and v else v, "torch.Tensor")}
