@@ -1,0 +1,109 @@
+"""Masks in torch's attention."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ..evidence import Evidence
+from ..values import is_a
+from . import Clue, Seen, listing, sizes_quoted, tensors_among
+
+
+def _attention(e: Evidence) -> tuple[tuple[int, ...], int, Any, Any]:
+    """The keys' (batch, time), the number of queries, and the two masks."""
+    layer, given = e.given["self"], e.given
+    layer = layer.layers[0] if is_a(layer, "TransformerEncoder") else layer
+    first = getattr(layer, "self_attn", layer).batch_first
+    query, keys = (given["src"],) * 2 if "src" in given else (given["query"], given["key"])
+    shape = tuple(keys.shape[:-1])
+    padding = given.get("key_padding_mask", given.get("src_key_padding_mask"))
+    pairs = given.get("attn_mask", given.get("src_mask", given.get("mask")))
+    return shape if first else shape[::-1], query.shape[-2 if first else 0], padding, pairs
+
+
+def attention_time_first(e: Evidence) -> Clue:
+    layer = getattr(e.given["self"], "self_attn", e.given["self"])
+    return not layer.batch_first and e.given["key_padding_mask"].shape == e.given["key"].shape[:2]
+
+
+def padding_mask_misshapen(e: Evidence) -> Clue:
+    wanted, _, padding, _ = _attention(e)
+    text = f"Here the mask has shape {tuple(padding.shape)}, and the keys need {wanted}."
+    return tuple(padding.shape) != wanted and Seen(text)
+
+
+def padding_mask_misplaced(e: Evidence) -> Clue:
+    wanted, _, _, pairs = _attention(e)
+    return tuple(pairs.shape) in (wanted, wanted[::-1]) and pair_mask_misshapen(e)
+
+
+def pair_mask_misshapen(e: Evidence) -> Clue:
+    keys, queries, _, pairs = _attention(e)
+    text = f"Here the mask has shape {tuple(pairs.shape)}, and (queries, keys) is "
+    wrong = re.search("attn_mask|mask_type == 2", e.message) or tuple(pairs.shape[-2:]) != (
+        queries,
+        keys[-1],
+    )
+    return bool(wrong) and Seen(f"{text}{(queries, keys[-1])}.")
+
+
+def in_attention(e: Evidence) -> Clue:
+    return "mask" in e.message or any("multi_head_attention" in call.name for call in e.calls)
+
+
+def _masks(e: Evidence) -> dict[str, Any]:
+    return {
+        name: x
+        for name, x in tensors_among(e.operands).items()
+        if "mask" in name.lower() or "bool" in str(x.dtype)
+    }
+
+
+def in_sdpa(e: Evidence) -> Clue:
+    masks, tensors = _masks(e), tensors_among(e.operands)
+    # Queries and keys that disagree with each other fail with the same words.
+    others = [x for name, x in tensors.items() if name not in masks and x.ndim > 2]
+    agree = len({x.shape[:-2] for x in others}) < 2
+    masked = bool(masks or e.words & {"attn_mask", "bool"}) or len(others) < len(tensors)
+    called = "scaled_dot_product_attention" in e.words
+    return called and masked and agree and Seen(listing(tensors))
+
+
+def _mask_meets(e: Evidence, test: Callable[[Any, Any], bool]) -> Clue:
+    """A mask and a batch for which `test` holds, given their shapes."""
+    for name, mask in _masks(e).items():
+        for other, x in tensors_among(e.operands).items():
+            if mask.ndim > 1 and x.ndim > 2 and x is not mask and test(mask.shape, x.shape):
+                return Seen(listing({other: x, name: mask}))
+    return False
+
+
+def mask_lacks_feature_axis(e: Evidence) -> Clue:
+    clash = sizes_quoted(e)
+    return "unsqueeze" not in e.words and _mask_meets(
+        e, lambda mask, x: len(x) == 3 and x[:2] == mask and clash in (set(x[1:]), set(x[:2]))
+    )
+
+
+def mask_lacks_query_axis(e: Evidence) -> Clue:
+    clash = sizes_quoted(e)
+    square = _mask_meets(e, lambda mask, x: mask == (x[0], x[-1]) == (x[0], x[-2]))
+    return any(set(mask.shape) <= clash for mask in _masks(e).values()) and square
+
+
+def mask_other_width(e: Evidence) -> Clue:
+    clash = sizes_quoted(e)
+    return _mask_meets(
+        e, lambda mask, x: mask[0] == x[0] and mask[1] != x[1] and {mask[1], x[1]} <= clash
+    )
+
+
+def mask_operand(e: Evidence) -> Clue:
+    masks = {name: x for name, x in _masks(e).items() if re.search("mask|pad", name.lower())}
+    return bool(masks) and Seen(listing(masks))
+
+
+def in_masked_fill(e: Evidence) -> Clue:
+    return bool(e.words & {"masked_fill", "masked_fill_"})
