@@ -1,0 +1,46 @@
+"""A survey's picture under two sliders."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as widgets
+
+from ..painters import svg
+from ..picture import Picture
+
+_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+class Sliders(widgets.VBox):
+    def __init__(self, draw: Callable[[int, int], Picture], batch_size: int, buckets: int) -> None:
+        self._draw = draw
+        self._batch_size = widgets.SelectionSlider(
+            options=sorted({*(2**power for power in range(10)), batch_size}),
+            value=batch_size,
+            description="batch size",
+        )
+        self._buckets = widgets.SelectionSlider(
+            options=sorted({*range(1, 17), buckets}), value=buckets, description="buckets"
+        )
+        self._canvas = widgets.HTML()
+        super().__init__([widgets.HBox([self._batch_size, self._buckets]), self._canvas])
+        self._batch_size.observe(self._redraw, "value")
+        self._buckets.observe(self._redraw, "value")
+        self._redraw()
+
+    def _redraw(self, change: Any = None) -> None:
+        self._picture = self._draw(self._batch_size.value, self._buckets.value)
+        self._canvas.value = svg.paint(self._picture._scene, self._picture._palette)
+
+    def __repr__(self) -> str:
+        return repr(self._picture)
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        # The PNG is what a saved notebook shows until it is run.
+        data, metadata = self._picture._repr_mimebundle_()
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        display({**data, _VIEW: view}, metadata=metadata, raw=True)
