@@ -1,0 +1,113 @@
+import os
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from seqviz import optional
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+
+
+def python(*arguments, cwd=ROOT):
+    run = subprocess.run([sys.executable, *arguments], cwd=cwd, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def tracked(*folders):
+    listed = subprocess.check_output(["git", "ls-files", "-z", *folders], cwd=ROOT, text=True)
+    return [name for name in listed.split("\0") if (ROOT / name).is_file()]
+
+
+def test_install_advice_has_the_bounds_of_the_extras():
+    expected = {
+        "torch": EXTRAS["torch"],
+        "tensorflow": EXTRAS["tensorflow"],
+        "jupyterlab": EXTRAS["lab"],
+    }
+    assert expected == optional.REQUIREMENTS
+
+
+def test_importing_seqviz_loads_nothing_heavy():
+    loaded = python("-c", "import seqviz, sys; print(*sys.modules)").split()
+    assert "seqviz" in loaded
+    assert not {"torch", "tensorflow", "keras", "matplotlib", "ipywidgets"} & set(loaded)
+
+
+def test_nothing_tells_the_user_to_install_the_unrelated_project_of_the_same_name():
+    by_name = re.compile(rb"""install\s+(-\S+\s+)*\\?["']?seqviz(?![-\w/])""")
+    assert [name for name in tracked() if by_name.search((ROOT / name).read_bytes())] == []
+
+
+def test_the_wheel_holds_the_package_its_data_and_the_lessons(tmp_path):
+    pytest.importorskip("hatchling")
+    python("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)
+        shipped = set(wheel.namelist())
+    lessons = tracked("notebooks")
+    assert {*tracked("seqviz"), *(f"seqviz/{name}" for name in lessons)} <= shipped
+    assert all(name.startswith("seqviz") for name in shipped)
+
+    python("-S", "-m", "seqviz", "lessons", "notebooks", "--no-launch", cwd=tmp_path)
+    assert lessons
+    assert all((tmp_path / name).read_bytes() == (ROOT / name).read_bytes() for name in lessons)
+
+
+def test_the_keras_that_drops_masks_is_excluded_on_every_route():
+    keras = next(wanted for wanted in EXTRAS["tensorflow"] if wanted.startswith("keras"))
+    assert "3.16.0" not in Requirement(keras).specifier
+    assert f"- {keras}" in (ROOT / "environment.yml").read_text()
+
+
+def build(checkout, requirement="pip", python=sys.executable):
+    """Run the Makefile's builder on a requirement that needs no download."""
+    return subprocess.run(
+        ["sh", ROOT / "tools" / "venv.sh", ".venv", "--no-index", requirement],
+        cwd=checkout,
+        env=os.environ | {"PYTHON": python},
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "my clone"
+    folder.mkdir()
+    (folder / "pyproject.toml").touch()
+    (folder / "constraints.txt").touch()
+    return folder
+
+
+def test_the_environment_is_built_once_updated_when_stale_and_rebuilt_when_unfinished(checkout):
+    assert build(checkout).stdout.startswith("Building")
+    again = build(checkout, python="no-such-python")
+    assert (again.returncode, again.stdout) == (0, "")
+
+    added_by_hand = checkout / ".venv" / "mine"
+    added_by_hand.touch()
+    assert build(checkout, "./no-such-package").returncode == 1
+    assert build(checkout).stdout.startswith("Updating")
+    (checkout / "constraints.txt").write_text("numpy==2.0.0\n")
+    assert build(checkout).stdout.startswith("Updating")
+    assert added_by_hand.exists()
+
+    (checkout / ".venv" / "unfinished").touch()
+    assert build(checkout).stdout.startswith("Building")
+    assert not added_by_hand.exists()
+
+
+def test_without_a_suitable_python_nothing_is_built_and_the_message_says_why(checkout):
+    run = build(checkout, python="no-such-python")
+    assert run.returncode == 1
+    assert "needs Python 3.11 or later, but no-such-python is not found" in run.stderr
+    assert not (checkout / ".venv").exists()
