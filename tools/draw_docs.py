@@ -1,0 +1,116 @@
+"""Redraw the pictures in docs/images: python tools/draw_docs.py"""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+
+import torch
+from live_lab import live_lab
+from PIL import Image
+from torch.nn.utils.rnn import pack_sequence, pad_sequence
+
+import seqviz as sv
+from seqviz.picture import Picture
+from seqviz.reading import How, read_one
+from seqviz.scene import prose, stack
+from seqviz.views import panels
+from seqviz.views.sheet import Options, Sheet
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+VOCAB = "0abcdefghijklmnopqrstuvwxyz"
+ROWS = [torch.tensor([VOCAB.index(c) for c in word]) for word in ("to", "model", "a", "pads")]
+
+
+def cheat_sheet() -> Picture:
+    """Each panel is drawn from the real object, under the call that made it."""
+
+    def panel(draw, batch, call: str, **how) -> panels.Panel:
+        sheet = Sheet(read_one(batch, None, How(**how)), Options(vocab=VOCAB.__getitem__))
+        drawn = draw(sheet)
+        return drawn._replace(caption=f"{call}\n{drawn.caption}")
+
+    padded = pad_sequence(ROWS, batch_first=True)
+    left = pad_sequence(ROWS, batch_first=True, padding_side="left")
+    packed = pack_sequence(ROWS, enforce_sorted=False)
+    jagged = torch.nested.nested_tensor(ROWS, layout=torch.jagged)
+    shelves = [
+        [
+            panel(panels.ragged, ROWS, "rows"),
+            panel(panels.padded, padded, "pad_sequence(rows, batch_first=True)"),
+            panel(panels.mask, padded, "arange(5) < lengths[:, None]"),
+        ],
+        [
+            panel(
+                panels.padded, pad_sequence(ROWS), "pad_sequence(rows)", batch_first=False
+            )._replace(heading="Padded, time first"),
+            panel(panels.padded, left, 'padding_side="left"'),
+            panel(
+                lambda sheet: panels.by_length(sheet, to_pack=True),
+                packed,
+                "lengths.sort(descending=True)",
+            ),
+        ],
+        [panel(panels.packed, packed, "pack_sequence(rows, enforce_sorted=False)")],
+        [panel(panels.flat, jagged, "nested_tensor(rows, layout=torch.jagged)")],
+    ]
+    title = prose("One batch, every layout", "title")
+    return Picture(stack(title, *map(panels.arranged, shelves), gap=20))
+
+
+def probe_report() -> sv.Report:
+    torch.manual_seed(0)
+
+    class Tagger(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.embed = torch.nn.Embedding(len(VOCAB), 8, padding_idx=0)
+            self.lstm = torch.nn.LSTM(8, 6, batch_first=True, bidirectional=True)
+
+        def forward(self, ids: torch.Tensor) -> torch.Tensor:
+            return self.lstm(self.embed(ids))[0]
+
+    return sv.probe(Tagger().eval(), *sv.to_tensor(ROWS))
+
+
+def explorer_film(path: Path) -> None:
+    frames, durations = [], []
+    with live_lab() as lab:
+        page = lab.run("import seqviz as sv", "sv.explore(['to', 'model', 'a'])", width=1160)
+        widget = page.locator(".seqviz-explorer")
+        widget.get_by_label("View").select_option("packed")
+        box = widget.bounding_box()
+
+        def shoot(milliseconds: int) -> None:
+            page.wait_for_timeout(700)
+            shot = page.screenshot(clip={**box, "width": 900, "height": 665})
+            frames.append(Image.open(io.BytesIO(shot)).convert("RGB"))
+            durations.append(milliseconds)
+
+        shoot(1200)
+        text = widget.get_by_label("Rows, one a line")
+        text.press("Control+End")
+        text.press("Enter")
+        for letter in "pads":
+            text.press(letter)
+            shoot(550)
+        text.blur()
+        for address in ("data[9]", "data[5]"):
+            token = widget.locator(".sv-token", has_text=address)
+            token.locator("rect").first.hover(position={"x": 4, "y": 14})
+            shoot(1500)
+        page.mouse.move(0, 0)
+        for _ in range(5):
+            widget.locator(".noUi-handle").first.press("ArrowRight")
+            shoot(1100)
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    packed = pack_sequence(ROWS, enforce_sorted=False)
+    sv.show(packed, vocab=VOCAB).save(IMAGES / "packing.png")
+    cheat_sheet().save(IMAGES / "layouts.png")
+    cheat_sheet().save(IMAGES / "layouts.pdf")
+    probe_report().save(IMAGES / "probe.png")
+    explorer_film(IMAGES / "explorer.gif")
