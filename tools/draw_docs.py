@@ -83,7 +83,7 @@ def explorer_film(path: Path) -> None:
 
         def shoot(milliseconds: int) -> None:
             page.wait_for_timeout(700)
-            shot = page.screenshot(clip={**box, "width": 900, "height": 665})
+            shot = page.screenshot(clip={**box, "width": 900, "height": 658})
             frames.append(Image.open(io.BytesIO(shot)).convert("RGB"))
             durations.append(milliseconds)
 

@@ -233,7 +233,7 @@ def _same(first: Any, second: Any, tolerance: float) -> bool:
 def _recognise(exercise: Exercise, cases: list[list[int]], yours: list[Run]) -> Wrong | None:
     def alike(known: Run, run: Run) -> bool:
         if known.error or run.error:
-            return repr(known.error) == repr(run.error)
+            return type(known.error) is type(run.error) and str(known.error) == str(run.error)
         return _same(known.result, run.result, exercise.tolerance)
 
     for code, mistake in exercise.mistakes.items():

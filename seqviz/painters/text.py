@@ -19,7 +19,7 @@ def _table(block: Block) -> str | None:
         elif isinstance(item, Cell):
             text = f"({item.face.text})" if item.face.padding else item.face.text
             middle = round(item.y + item.height / 2), round(item.x + item.width / 2)
-            entries[middle] = text + "!" * item.face.marked
+            entries[middle] = f"{text}!" if item.face.marked else text
     widths: dict[int, int] = {}
     for (_, x), text in sorted(entries.items(), key=lambda entry: entry[0][1]):
         widths[x] = max(widths.get(x, 0), columns(text))

@@ -102,7 +102,9 @@ class Sheet:
         return spell(step, vocab, as_shape=as_shape, undrawable=undrawable, **options)
 
     def _pad_step(self) -> Step:
-        return Step([0 if self.field.pad is None else self.field.pad], ())
+        pad, shapes = 0 if self.field.pad is None else self.field.pad, self.field.store.step_shapes
+        # As in the padded tensor, a step of padding has the shape of a real one.
+        return Step([pad] * 3, next(iter(shapes)) if len(shapes) == 1 else ())
 
     def _padding(self, step: Step | None) -> Face:
         return Face(self._spell(step), padding=True)

@@ -64,6 +64,7 @@ def test_the_stub_fails_without_an_exception(name):
     verdict = run_exercise(name)
     assert not verdict.ok
     assert verdict.code != "exception", verdict
+    assert "return missing" not in str(verdict)
 
 
 @each_exercise

@@ -28,7 +28,7 @@ def _batches(answer: Callable[..., Any], rows: list[np.ndarray]) -> Any:
     """Every tensor of every batch, under a name."""
     dataset = answer(_dataset(rows))
     if dataset is None or dataset is ...:
-        return None
+        return dataset
     if not isinstance(dataset, tf.data.Dataset):
         raise Wrong("wrong-type", f"Return the dataset itself, not a {type(dataset).__name__}.")
     batches = list(dataset.take(len(rows) + 1))

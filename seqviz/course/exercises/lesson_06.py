@@ -93,11 +93,11 @@ EXERCISES = {
             ),
             "bits-flipped": Mistake(
                 lambda mask: ~mask,
-                "On integers, ~ gives -2 and -1. Make the mask boolean first, or compare it with 0.",
+                "On integers, ~ gives -2 and -1. Make the mask boolean first, or compare with 0.",
             ),
             "all-hidden": Mistake(
                 lambda mask: (~mask).bool(),
-                "On integers, ~ gives -2 and -1, and both count as True. Convert first, then invert.",
+                "On integers, ~ gives -2 and -1, which are both True. Convert first, then invert.",
             ),
         },
     ),

@@ -86,7 +86,10 @@ EXERCISES = {
         },
     ),
     "budget": Exercise(
-        case=lambda lengths, rng: {"lengths": lengths, "budget": max(lengths) * 2 + len(lengths) % 2},
+        case=lambda lengths, rng: {
+            "lengths": lengths,
+            "budget": max(lengths) * 2 + len(lengths) % 2,
+        },
         solution=_filled(_cells),
         mistakes={
             "real-steps": Mistake(

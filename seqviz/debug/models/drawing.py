@@ -106,7 +106,9 @@ def _outcomes(comparison: Comparison) -> Scene:
         if not comparison.rows[name]:
             outcome = "skipped" if name in comparison.trials.skipped else "not compared"
         elif comparison.moved(name):
-            outcome = {FRESH: "seen", PADS: "differs (a clue)"}.get(name, "differs")
+            outcome = {FRESH: "differs, as it should", PADS: "differs (a clue)"}.get(
+                name, "differs"
+            )
         else:
             outcome = "ignored" if name == FRESH else "same"
         ink: Ink = "fault" if outcome == "differs" else "warn" if outcome == "ignored" else "muted"

@@ -30,7 +30,8 @@ class Steps:
         self.is_main, self.is_mask = path == field.path, "mask" in str(path[-1:]).lower()
         self.left, lengths = field.layout.side == "left", field.layout.lengths
         rows: Any = np.moveaxis(_array(source), axes, (0, 1)) if axes else ragged_rows(source)
-        self.rows: Any = list(source) if rows is None else rows
+        rows = list(source) if rows is None else rows
+        self.rows: Any = rows
         self.template = source if axes else self.rows[lengths.argmax()]
         step = self.real(int(lengths.argmax()))[0]
         padded = axes and lengths.min() < field.layout.width

@@ -1,0 +1,33 @@
+import torch
+
+
+def signed(model, x, lengths, cut=True):
+    rows = [x[i, : n if cut else None][None] for i, n in enumerate(lengths)]
+    return model(x, lengths) - torch.cat([model(row, lengths[[i]]) for i, row in enumerate(rows)])
+
+
+def real(x, lengths):
+    return (torch.arange(x.shape[2])[None] < lengths[:, None])[:, None]
+
+
+WRONG = {
+    "08/predict": [
+        ("longest", [1, 3]),
+        ("every-row", [0, 1, 2, 3, 4]),
+        ("much-padding", [0, 2]),
+    ],
+    "08/gaps": [
+        ("still-padded", lambda *case: signed(*case, cut=False).abs().amax(1)),
+        ("signed", lambda *case: signed(*case).max(1).values),
+        ("one-number", lambda *case: signed(*case).abs().max()),
+    ],
+    "08/repair": [
+        ("both-leaks", lambda f, g, x, n: g(f(x * real(x, n)).tanh()).mean(2)),
+        ("mean-of-padding", lambda f, g, x, n: g(f(x).tanh() * real(x, n)).mean(2)),
+        (
+            "divided-by-width",
+            lambda f, g, x, n: (g(f(x).tanh() * real(x, n)) * real(x, n)).mean(2),
+        ),
+        ("masked-once", lambda f, g, x, n: (g(f(x).tanh()) * real(x, n)).sum(2) / n[:, None]),
+    ],
+}
