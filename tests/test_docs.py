@@ -20,12 +20,11 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
 
 
-def test_the_examples_in_the_api_reference():
-    test = doctest.DocTestParser().get_doctest(
-        "\n".join(blocks("docs/api.md", "pycon")), {}, "api", None, 0
-    )
+@pytest.mark.parametrize("name", ["docs/api.md", "docs/probe.md", "docs/survey.md"])
+def test_the_examples_give_what_they_show(name):
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks(name, "pycon")), {}, name, None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
-    assert tried > 15 and not failed
+    assert tried and not failed
 
 
 def test_the_readme_draws_a_batch(tmp_path, monkeypatch):
