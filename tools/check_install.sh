@@ -17,7 +17,10 @@ wheel)
     env/bin/python -m pip wheel --quiet --no-deps "$checkout"
     source=$(url "$work"/*.whl)
     ;;
-git) source="git+$(url "$checkout")" ;;
+git)
+    # The pip that comes with Python 3.11 refuses a git URL with no host.
+    source=$(url "$checkout" | sed 's|^file://|git+file://localhost|')
+    ;;
 esac
 
 echo "Installing $source with no framework"
