@@ -47,7 +47,12 @@ def to_tensor(
     and floats or a mix float32, unless you pass a torch `dtype`.
     """
     torch = require("torch")
-    pad = How(pad=pad, side=side or "", batch_first=batch_first).pad
+    if batch_first is None or side is None:
+        raise TypeError(
+            f"batch_first is {batch_first} and side is {side!r}, but a new tensor needs both.\n"
+            "Leave them out for batch first, padded on the right."
+        )
+    pad = How(pad=pad, side=side, batch_first=batch_first).pad
     if steps not in ("same", "flatten", "pad"):
         raise ValueError(f'steps is {brief(steps)}, but it must be "same", "flatten" or "pad".')
     if not isinstance(pad, int | float):
@@ -220,7 +225,10 @@ class _Filler:
 def _holds_arrays(value: Any) -> bool:
     """Arrays inside lists are placed one by one, which keeps their gradients and devices."""
     if not is_list(value):
-        return is_array(value) and not isinstance(value, np.generic)
+        # NumPy turns a list that mixes uint64 and int into floats.
+        return isinstance(value, np.uint64) or (
+            is_array(value) and not isinstance(value, np.generic)
+        )
     return not set(map(type, value)) <= {int, float, bool} and any(map(_holds_arrays, value))
 
 

@@ -36,8 +36,8 @@ def links(path):
     return re.findall(r"\]\(([^)]+)\)", without_code)
 
 
-def test_the_start_page_leads_to_all_eight_lessons():
-    assert len(NOTEBOOKS) == 9
+def test_the_start_page_leads_to_every_lesson():
+    assert len(NOTEBOOKS) >= 9
     assert set(links(NOTEBOOKS[0])) == {path.name for path in NOTEBOOKS[1:]}
 
 

@@ -32,8 +32,8 @@ batches = dataset.shuffle({buffer}).bucket_by_sequence_length(
 )"""
 
 
-def recipes(boundaries: list[int], batch_size: int, rows: int, path: tuple) -> str:
-    """`path` leads to the sequence in an element of the dataset."""
+def recipes(boundaries: list[int], batch_size: int, rows: int, path: tuple, axis: int) -> str:
+    """`path` leads to the sequence in an element of the dataset, and `axis` is its time."""
     # tf.data hands a tuple over as separate arguments, and a dict as one.
     in_dict = path and isinstance(path[0], str)
     sequence = "element" + "".join(f"[{key!r}]" for key in path or (0,))
@@ -42,5 +42,5 @@ def recipes(boundaries: list[int], batch_size: int, rows: int, path: tuple) -> s
         batch_size=batch_size,
         buckets=len(boundaries) + 1,
         buffer=min(rows, 10_000),
-        measure=f"lambda {'' if in_dict else '*'}element: tf.shape({sequence})[0]",
+        measure=f"lambda {'' if in_dict else '*'}element: tf.shape({sequence})[{axis}]",
     )

@@ -91,7 +91,7 @@ def _surveyed(found: Sample, batch_size: int, buckets: int, theme: str) -> Surve
         given.padding_share(real),
         {name: cost.padding_share(real) for name, cost in comparison.costs.items()},
         comparison.boundaries,
-        recipes(comparison.boundaries, batch_size, len(found.lengths), found.path),
+        recipes(comparison.boundaries, batch_size, len(found.lengths), found.path, found.axis),
         Picture(chart(comparison, given, found.notes), theme),
         found,
         (batch_size, buckets, theme),

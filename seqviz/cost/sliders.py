@@ -7,13 +7,12 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..live import Live
 from ..painters import svg
 from ..picture import Picture
 
-_VIEW = "application/vnd.jupyter.widget-view+json"
 
-
-class Sliders(widgets.VBox):
+class Sliders(Live):
     def __init__(self, draw: Callable[[int, int], Picture], batch_size: int, buckets: int) -> None:
         self._draw = draw
         self._batch_size = widgets.SelectionSlider(
@@ -31,16 +30,8 @@ class Sliders(widgets.VBox):
         self._redraw()
 
     def _redraw(self, change: Any = None) -> None:
-        self._picture = self._draw(self._batch_size.value, self._buckets.value)
-        self._canvas.value = svg.paint(self._picture._scene, self._picture._palette)
+        self._drawn = self._draw(self._batch_size.value, self._buckets.value)
+        self._canvas.value = svg.paint(self._drawn._scene, self._drawn._palette)
 
-    def __repr__(self) -> str:
-        return repr(self._picture)
-
-    def _ipython_display_(self) -> None:
-        from IPython.display import display
-
-        # The PNG is what a saved notebook shows until it is run.
-        data, metadata = self._picture._repr_mimebundle_()
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        display({**data, _VIEW: view}, metadata=metadata, raw=True)
+    def _picture(self) -> Picture:
+        return self._drawn

@@ -27,6 +27,7 @@ class Sample(NamedTuple):
     cost: Cost | None  # of a loader's batches
     notes: list[str]
     path: tuple = ()  # of the sequences, in a record
+    axis: int = 0  # of time, in one sequence
 
 
 def sample(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Sample:
@@ -134,7 +135,7 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sa
     shown = list(notes)[:_MOST_NOTES]
     if left_out := len(notes) - len(shown):
         shown.append(f"… and {left_out:,} more such notes; describe one batch to see its own.")
-    return Sample(joined, Cost(len(seen), int(rows @ widths)), shown, path)
+    return Sample(joined, Cost(len(seen), int(rows @ widths)), shown, path, field.store.axis_in_row)
 
 
 def _read(batch: Any, number: int, lengths: Any, how: How) -> Field:

@@ -57,5 +57,5 @@ def explore(
     if typed is not None:
         return Playground(found, typed, framework, look)
     viewer = Viewer(look)
-    viewer.present(found)
+    viewer._present(found)
     return viewer

@@ -83,7 +83,7 @@ class Pager(Viewer):
         self._next.disabled = self._ended and self._number + 1 == self._read
         key = self._key.value
         how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
-        self.present(
+        self._present(
             read(self._pages[self._number - self._read], self._lengths, how, from_loader=True)
         )
         self._say(f"The loader ended after {count(self._read, 'page')}." * self._next.disabled)

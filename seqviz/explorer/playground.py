@@ -104,14 +104,14 @@ class Playground(Viewer):
         self._on_change(self._lengths, partial(self._edit, self._with_lengths))
         self._on_change(self._framework, self._redraw)
         self._write_text()
-        self.present(batch)
+        self._present(batch)
 
-    def present(self, batch: Batch) -> None:
+    def _present(self, batch: Batch) -> None:
         rows = self._typed.rows
         chosen = min(self._row.index or 0, len(rows) - 1)
         self._set(self._lengths, value=", ".join(str(len(row)) for row in rows))
         self._set(self._row, options=[f"#{row}" for row in range(len(rows))], index=chosen)
-        super().present(batch)
+        super()._present(batch)
 
     def _redraw(self) -> None:
         super()._redraw()
@@ -122,7 +122,7 @@ class Playground(Viewer):
 
     def _rebuild(self) -> None:
         how = How(pad=self._pad, side=self._side.value, batch_first=self._batch_first.value)
-        self.present(Batch([read_field(self._typed.rows, None, how, unpadded=True)]))
+        self._present(Batch([read_field(self._typed.rows, None, how, unpadded=True)]))
 
     def _parsed(self) -> tuple[Typed, notation.Value]:
         typed = notation.parse(self._text.value, self._unit.value)

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
+from ..live import Live
 from ..painters import svg
 from ..painters.palette import palette_for
 from ..picture import Picture, picture_of
 from ..reading import Batch, Field
 from ..scene import Ink, Scene
-from ..views import VIEWS, Options, draw, fits_labels, token_field, view_of
+from ..views import VIEWS, Options, draw, fits_labels, view_of
 from ..views.sheet import window
 from ..views.spelling import Vocab
 
@@ -58,7 +59,7 @@ def _checkbox(description: str, value: bool) -> widgets.Checkbox:
     return widgets.Checkbox(value, description=description, indent=False, **FIT)
 
 
-class Viewer(widgets.VBox):
+class Viewer(Live):
     def __init__(self, look: Look) -> None:
         super().__init__()
         self._look, self._quiet = look, False
@@ -86,7 +87,7 @@ class Viewer(widgets.VBox):
         for control in (self._first_row, self._first_time):
             self._on_change(control, self._pan)
 
-    def present(self, batch: Batch) -> None:
+    def _present(self, batch: Batch) -> None:
         """Draw another batch, with the controls fitted to it."""
         rows = max(len(field.layout.lengths) for field in batch.fields)
         width = max(field.layout.width for field in batch.fields)
@@ -141,7 +142,7 @@ class Viewer(widgets.VBox):
         self._set(self._zoom, value=True)
         self._redraw()
 
-    def _window(self, field: Field) -> dict[str, slice]:
+    def _window(self, field: Field) -> dict[str, Any]:
         if not self._zoom.value:
             return {}
         windows = {}
@@ -158,13 +159,8 @@ class Viewer(widgets.VBox):
     def _scene(self, undrawable: frozenset[str] = frozenset()) -> Scene:
         assert self._batch is not None
         step = self._step.value if self._step.value >= 0 else None
-        shared = Options(self._view.value, step=step, undrawable=undrawable)
-        tokens = token_field(self._batch.fields)
-        each = [
-            replace(shared, vocab=self._look.vocab if f is tokens else None, **self._window(f))  # type: ignore[arg-type]
-            for f in self._batch.fields
-        ]
-        return draw(self._batch, each)
+        shared = Options(self._view.value, vocab=self._look.vocab, step=step, undrawable=undrawable)
+        return draw(self._batch, [replace(shared, **self._window(f)) for f in self._batch.fields])
 
     def _redraw(self) -> None:
         (self.add_class if self._large.value else self.remove_class)("seqviz-large")
@@ -179,21 +175,5 @@ class Viewer(widgets.VBox):
         attributes = 'tabindex="0" aria-label="Code" title="Click to select all"'
         return self._boxed(code, "pre", attributes, "text", "user-select:all;font-size:inherit")
 
-    def _picture(self) -> Picture:
-        return picture_of(self._scene, self._theme)
-
-    def __repr__(self) -> str:
-        return repr(self._picture()) if getattr(self, "_batch", None) else "<seqviz explorer>"
-
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict, dict]:
-        # The PNG is what a notebook shows until it is run.
-        data, metadata = self._picture()._repr_mimebundle_() if self._batch else ({}, {})
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        return {**data, "application/vnd.jupyter.widget-view+json": view}, metadata
-
-    def _ipython_display_(self, **_: Any) -> None:
-        # ipywidgets 7 displays itself through this method, and would leave the PNG out.
-        from IPython.display import display
-
-        data, metadata = self._repr_mimebundle_()
-        display(data, metadata=metadata, raw=True)
+    def _picture(self) -> Picture | None:
+        return picture_of(self._scene, self._theme) if getattr(self, "_batch", None) else None

@@ -44,7 +44,10 @@ def read_leniently(batch: Any, lengths: Any, how: How, *, from_loader: bool = Fa
         )
     else:
         result = Batch([read_field(batch, lengths, how)])
-    return replace(result, fields=[_doubts_first(field) for field in result.fields])
+    fields = [
+        f.noting(*(f"{doubt.message} {doubt.fix}" for doubt in f.doubts)) for f in result.fields
+    ]
+    return replace(result, fields=fields)
 
 
 def read(batch: Any, lengths: Any, how: How, *, from_loader: bool = False) -> Batch:
@@ -90,10 +93,3 @@ def _read_examples(rows: list, lengths: Any, how: How) -> Batch:
         fields = [replace(f, layout=replace(f.layout, assumptions=(_ONE_STEP,))) for f in fields]
     lines = tuple(context_line(name, values) for name, values in records.context.items())
     return Batch(fields, lines, records.parse_spec)
-
-
-def _doubts_first(field: Field) -> Field:
-    if not field.doubts:
-        return field
-    said = tuple(f"{doubt.message} {doubt.fix}" for doubt in field.doubts)
-    return replace(field, layout=replace(field.layout, assumptions=said + field.layout.assumptions))

@@ -51,8 +51,7 @@ def _read(values: Any, given_lengths: Any, how: How) -> Field:
         field = _by_lengths(store, lengths, how)
     else:
         field = _by_pad(store, how)
-    layout = replace(field.layout, assumptions=(*assumed, *field.layout.assumptions))
-    return replace(field, layout=layout, time_first=store.time_axis == 0)
+    return replace(field.noting(*assumed), time_first=store.time_axis == 0)
 
 
 def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Field:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,13 @@ class Field:
     @property
     def name(self) -> str:
         return name_of(self.path)
+
+    def noting(self, *assumptions: str) -> Field:
+        """With these before the assumptions that it has."""
+        if not assumptions:
+            return self
+        said = assumptions + self.layout.assumptions
+        return replace(self, layout=replace(self.layout, assumptions=said))
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,15 @@ def largest(shapes: frozenset[Shape] | set[Shape]) -> Shape:
     return tuple(max(shape[axis] for shape in shapes if axis < len(shape)) for axis in range(rank))
 
 
+def _type_name(kind: type) -> str:
+    """What a scalar holds, whatever its class is called: an IntEnum is an int."""
+    if issubclass(kind, np.generic):
+        return np.dtype(kind).name
+    return next(
+        (k for k in (bool, int, float, complex, str, bytes) if issubclass(kind, k)), kind
+    ).__name__
+
+
 class Walker:
     """Remembers each list by identity, so one that is repeated is walked once."""
 
@@ -61,7 +70,7 @@ class Walker:
         types = set(map(type, items[:1] if isinstance(items, range) else items))
         scalars = {kind for kind in types if issubclass(kind, _SCALARS)}
         shapes: set[Shape] = {()} if scalars else set()
-        dtypes = {kind.__name__ for kind in scalars}
+        dtypes = set(map(_type_name, scalars))
         regular = True
         for item in items if types - scalars - {type(None)} else ():
             if item is None or isinstance(item, _SCALARS):

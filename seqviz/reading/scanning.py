@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from typing import Any, NamedTuple
 
@@ -29,13 +30,17 @@ class Equals(NamedTuple):
 
 class Finite:
     def on_array(self, array: Any) -> Any:
-        return abs(array) < math.inf if "float" in dtype_name(array) else True
+        return abs(array) < math.inf if is_inexact(dtype_name(array)) else True
 
     def on_value(self, value: Any) -> bool:
-        return not isinstance(value, float) or math.isfinite(value)
+        return not isinstance(value, float | complex) or cmath.isfinite(value)
 
 
 Test = Equals | Finite
+
+
+def is_inexact(dtype: str) -> bool:
+    return "float" in dtype or "complex" in dtype
 
 
 def comparable(value: Any, array: Any) -> Any:

@@ -46,6 +46,11 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
         field.store.kind, field.store.source = container.kind, batch
         return field
     if isinstance(container, Packed):
+        if how.time_axis not in (None, 1):
+            raise ValueError(
+                f"time_axis is {how.time_axis}, but a PackedSequence has no time axis.\n"
+                "Leave it out; to draw time first, pass batch_first=False."
+            )
         field = _packed(batch, container)
     elif isinstance(container, Flat):
         check_size(len(container.lengths), int(container.lengths.max(initial=0)))
@@ -150,7 +155,8 @@ def _axis_in_row(rows: list, time_axis: int | None) -> int:
     if time_axis is None or len(ranks) > 1 or not time_axis or not -rank <= time_axis <= rank:
         raise ValueError(
             f"time_axis is {time_axis}, but not every row is an array with that axis.\n"
-            "In a list of arrays the list is axis 0, so rows of (features, time) take time_axis=2."
+            "In a list of arrays the list is axis 0, so rows of (features, time) take time_axis=2. "
+            "For lists that are time first, pass batch_first=False."
         )
     return time_axis - 1 if time_axis > 0 else rank + time_axis
 

@@ -26,6 +26,7 @@ class Store:
     dtype: str
     step_shapes: frozenset[Shape]
     row_contents: Sequence[Contents] = ()  # where rows came one by one
+    axis_in_row = 0  # of time, in one row taken alone
 
     def steps(self, row: int, positions: np.ndarray) -> list[Step | None]:
         """By padded column in a dense store, else by position in the row."""
@@ -48,6 +49,7 @@ class Dense(Store):
     def __init__(self, values: Any, batch_axis: int, time_axis: int) -> None:
         self.kind, self.source, self.values = "dense", values, values
         self.batch_axis, self.time_axis = batch_axis, time_axis
+        self.axis_in_row = time_axis - (time_axis > batch_axis)
         self.shape = tuple(values.shape)
         self.rows, self.width = self.shape[batch_axis], self.shape[time_axis]
         self.dtype = dtype_name(values)
@@ -106,12 +108,12 @@ class Joined(Store):
 class Rows(Store):
     def __init__(self, source: Any, rows: list, contents: list[Contents], time_axis: int) -> None:
         self.kind, self.source, self.rows, self.row_contents = "ragged", source, rows, contents
-        self._time_axis = time_axis  # within one row
+        self.axis_in_row = time_axis
         self.step_shapes = frozenset().union(*{row.shapes for row in contents})
         self.dtype = ", ".join(sorted(frozenset().union(*{row.dtypes for row in contents})))
 
     def steps(self, row: int, positions: np.ndarray) -> list[Step | None]:
-        items, axis = self.rows[row], self._time_axis
+        items, axis = self.rows[row], self.axis_in_row
         if is_array(items):
             start, stop = int(positions[0]), int(positions[-1]) + 1
             found = _peek(items, {axis: slice(start, stop)}, axis)
@@ -124,7 +126,7 @@ class Rows(Store):
         flags = np.zeros((len(lengths), width), bool)
         for row, items in enumerate(self.rows):
             if is_array(items):
-                flags[row, : lengths[row]] = scan(items, (self._time_axis,), test)
+                flags[row, : lengths[row]] = scan(items, (self.axis_in_row,), test)
             else:
                 flags[row, : lengths[row]] = [passes(step, test) for step in items]
         return flags

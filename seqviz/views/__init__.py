@@ -9,6 +9,7 @@ import numpy as np
 
 from ..layout import summary
 from ..reading import Batch, Field
+from ..reading.guides import is_target
 from ..reading.records import TOKEN_NAMES
 from ..scene import MAX_WIDTH, Scene, drawing, prose, stack
 from ..typeset import brief, listed, printable, shorten
@@ -17,7 +18,7 @@ from .overview import overview
 from .panels import Panel, arranged
 from .sheet import Options, Sheet
 
-__all__ = ["VIEWS", "Options", "draw", "fits_labels", "token_field", "view_of"]
+__all__ = ["VIEWS", "Options", "draw", "fits_labels", "view_of"]
 
 # Past any of these, a field becomes an overview.
 MAX_LINES, MAX_LABELLED, MAX_HEIGHT = 64, 1600, 12_000
@@ -67,10 +68,12 @@ def view_of(field: Field, view: str) -> str:
 def draw(batch: Batch, options: Options | list[Options]) -> Scene:
     """One panel a field. A list holds options for each."""
     fields, others = batch.fields[:MAX_FIELDS], batch.fields[MAX_FIELDS:]
-    each = options if isinstance(options, list) else _for_each(fields, options)
+    each = options if isinstance(options, list) else [options] * len(fields)
+    tokens = _token_field(fields)
     parts, said = [], set[remarks.Remark]()
     for field, own in zip(fields, each, strict=False):
-        parts.append(_field(Sheet(field, own), len(fields), said))
+        sheet = Sheet(field, own if field is tokens else replace(own, vocab=None))
+        parts.append(_field(sheet, len(fields), said))
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
     if left_out := [field.name for field in others] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]
@@ -84,15 +87,10 @@ def draw(batch: Batch, options: Options | list[Options]) -> Scene:
     return stack(*parts, gap=22)
 
 
-def token_field(fields: list[Field]) -> Field | None:
+def _token_field(fields: list[Field]) -> Field | None:
     """The one that a vocabulary is for, rather than the tags or type ids beside it."""
     whole = [field for field in fields if "int" in field.store.dtype]
-    return next((f for f in whole if f.name in TOKEN_NAMES), next(iter(whole), None))
-
-
-def _for_each(fields: list[Field], options: Options) -> list[Options]:
-    tokens = token_field(fields)
-    return [options if field is tokens else replace(options, vocab=None) for field in fields]
+    return min(whole, key=lambda f: (f.name not in TOKEN_NAMES, is_target(f.path)), default=None)
 
 
 def fits_labels(field: Field, fields: int) -> bool:

@@ -17,7 +17,7 @@ import pytest
 from seqviz import course
 from seqviz.course import grading
 
-NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("0[1-9]_*.ipynb"))
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
 GRADE = re.compile(r'^course\.grade\(\s*"([^"]+)"', re.MULTILINE)
 SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
 

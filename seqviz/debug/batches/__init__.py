@@ -17,7 +17,7 @@ from ...reading.records import TOKEN_NAMES
 from ...reading.stores import Dense
 from ...scene import Ink
 from ...typeset import count, printable
-from ...views import MAX_LINES, Options, draw, token_field
+from ...views import MAX_LINES, Options, draw
 from ...views.spelling import vocab_from
 from ..report import Finding, Report
 from . import rules
@@ -63,9 +63,8 @@ def check(
         for spot in own
     ]
     findings.sort(key=lambda finding: _LEVELS.index(finding.level))
-    tokens = token_field(found.fields)
     options = [
-        replace(_focus(field, own), vocab=lookup if field is tokens else None)
+        replace(_focus(field, own), vocab=lookup)
         for field, own in zip(found.fields, spots, strict=True)
     ]
     picture = picture_of(

@@ -13,7 +13,7 @@ from ...faults import Fault
 from ...layout import Layout, run_lengths
 from ...reading import Field
 from ...reading.evidence import constant_over
-from ...reading.scanning import Equals, Finite
+from ...reading.scanning import Equals, Finite, is_inexact
 from ...reading.stores import Dense, Rows
 from ...typeset import brief, count, listed, printable
 from ..report import Finding, Level
@@ -124,7 +124,7 @@ def of_pad(field: Field, given: Any) -> Iterator[Spot]:
 
 def of_values(field: Field) -> Iterator[Spot]:
     store, layout = field.store, field.layout
-    if "float" not in store.dtype and store.dtype != "object":
+    if not is_inexact(store.dtype) and store.dtype != "object":
         return
     broken = ~store.where(Finite(), layout.lengths, layout.width)
     if (real := broken & layout.mask).any():

@@ -16,6 +16,7 @@ from .tensors import is_a
 
 # Called with a layer, its arguments and its output. Anything it returns replaces the output.
 Listener = Callable[[Any, tuple, Any], Any]
+_TORCH_OWN = ("_parameters", "_buffers", "_modules")
 
 
 class Watch(ExitStack):
@@ -112,6 +113,12 @@ def _torch_state(module: Any) -> Iterator[None]:
     """Let a module run on copies of what it may change."""
     is_lazy = sys.modules["torch"].nn.parameter.is_lazy
     attributes, training = dict(vars(module)), module.training
+    held = [
+        (v, v.copy())
+        for k, v in attributes.items()
+        if type(v) in (list, dict) and k not in _TORCH_OWN
+    ]
+    unbuilt = any(map(is_lazy, [*module.parameters(recurse=False), *module.buffers(recurse=False)]))
     buffers = {k: b for k, b in module._buffers.items() if b is None or not is_lazy(b)}
     weights = [(p, p.grad) for p in module.parameters(recurse=False)]
     # Such an Embedding rescales its weights as it runs.
@@ -122,14 +129,15 @@ def _torch_state(module: Any) -> Iterator[None]:
         weight.grad = None
     for weight, data in rescaled:
         weight.data = data.clone()
-    before = _tensors_held(module)
     try:
         yield
     finally:
-        # A carried state or a cache may have its size in a plain attribute, so all go back.
-        if any(value is not before.get(key) for key, value in _tensors_held(module).items()):
+        if not unbuilt:  # a lazy layer keeps the sizes of the weights that it made
             vars(module).clear()
             vars(module).update(attributes)
+        for container, items in held:
+            container.clear()
+            (container.update if type(container) is dict else container.extend)(items)
         module.training = training
         for key, buffer in buffers.items():
             module._buffers[key] = buffer
@@ -137,8 +145,3 @@ def _torch_state(module: Any) -> Iterator[None]:
             weight.grad = gradient
         for weight, data in rescaled:
             weight.data = data
-
-
-def _tensors_held(module: Any) -> dict[str, Any]:
-    held = (vars(module) | dict(module._buffers.items())).items()
-    return {k: v for k, v in held if is_a(v[0] if type(v) is tuple and v else v, "torch.Tensor")}
