@@ -1,3 +1,5 @@
+import enum
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,3 +171,22 @@ def test_gradients_flow_and_nothing_is_shared():
     source = np.ones((1, 1), np.float32)
     sv.to_tensor(source)[0].zero_()
     assert source.item() == 1
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        [enum.IntEnum("Tag", {"BIG": 2**24 + 1}).BIG],
+        [np.longlong(2**24 + 1)],
+        [2**53 + 1, np.uint64(1)],
+    ],
+)
+def test_every_kind_of_integer_stays_whole(row):
+    tensor, _ = sv.to_tensor([row])
+    assert tensor.dtype == torch.int64 and tensor.tolist() == [[int(value) for value in row]]
+
+
+@pytest.mark.parametrize("keyword", ["batch_first", "side"])
+def test_none_is_no_order_or_side(keyword):
+    with pytest.raises(TypeError, match=f"{keyword} is None"):
+        sv.to_tensor([[1], [2, 3]], **{keyword: None})

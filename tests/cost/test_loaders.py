@@ -196,3 +196,10 @@ def test_the_progress_bar_shows_only_on_a_terminal_and_is_wiped(is_terminal, mon
     sv.survey(DataLoader(ROWS[:24], 4, collate_fn=pad))
     assert ("1 of at most 6 batches" in screen.getvalue()) == is_terminal
     assert not screen.getvalue().rstrip("\r").rpartition("\r")[2].strip()
+
+
+def test_the_tensorflow_code_measures_the_time_axis():
+    dataset = tf_rows(LENGTHS[:100]).map(lambda row: tf.stack([row, row]))
+    before = sv.survey(dataset.padded_batch(8), batch_size=8, time_axis=2)
+    batches = recipe(before, "TensorFlow", dataset=dataset)["batches"]
+    assert sv.survey(batches, time_axis=2).padding_share < before.padding_share / 2

@@ -169,3 +169,9 @@ def test_the_cells_at_fault_are_marked_even_in_a_large_batch():
 
 def test_rows_with_time_last_are_told_to_transpose():
     assert "transpose" in sv.check([np.ones((8, 5)), np.ones((8, 3))]).findings[0].fix
+
+
+@pytest.mark.parametrize("container", [list, np.array, torch.tensor, tf.constant])
+def test_a_complex_nan_is_found(container):
+    report = sv.check(container([[1j, complex("nan")], [2j, 3j]]))
+    assert [(f.code, f.rows) for f in report.findings] == [("non-finite", (0,))]

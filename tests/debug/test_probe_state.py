@@ -113,3 +113,21 @@ def test_scripted_and_compiled_modules():
     for wrap in (torch.jit.script, lambda module: torch.compile(module, backend="eager")):
         assert sv.probe(wrap(nn.Sequential(nn.Linear(4, 3), nn.Tanh())), x, n).ok
         assert not sv.probe(wrap(nn.Sequential(nn.Linear(4, 3), nn.Softmax(1))), x, n).ok
+
+
+def test_counters_and_logs_are_put_back():
+    class Counting(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.step, self.log, self.seen = 0, ["start"], {}
+
+        def forward(self, x):
+            self.step += 1
+            self.log.append(x)
+            self.seen[self.step] = self.last = x.shape
+            return x.sum(1)
+
+    model = Counting()
+    assert sv.probe(model, torch.tensor([[1.5, 2.5], [3.5, 0]]), [2, 1]).ok
+    assert (model.step, model.log, model.seen) == (0, ["start"], {})
+    assert not hasattr(model, "last")

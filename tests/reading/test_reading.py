@@ -252,3 +252,35 @@ def test_importing_and_describing_load_nothing_heavy():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stdout.endswith("set()\n"), run.stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "rival", ["target_lengths", "word_lens", "max_len", "wavelength", "stolen"]
+)
+def test_the_order_of_a_dict_does_not_choose_the_lengths(rival, order):
+    entries = [(rival, torch.tensor([1, 2, 1])), ("input_lengths", LENGTHS)][::order]
+    assert sv.describe({"frames": FRAMES, **dict(entries)}).lengths.tolist() == [2, 4, 3]
+
+
+@pytest.mark.parametrize("other", ["target_lengths", "olens", "max_len", "wavelength", "stolen"])
+def test_the_lengths_of_something_else_are_not_taken(other):
+    record = {"frames": FRAMES, other: torch.tensor([1, 2, 1])}
+    assert sv.describe(record).lengths.tolist() == [2, 4, 3]
+
+
+def test_two_entries_that_could_both_be_the_lengths_are_named():
+    record = {"frames": FRAMES, "a_len": LENGTHS, "b_len": torch.tensor([3, 4, 3])}
+    with pytest.raises(ValueError, match=r"'a_len', 'b_len'.*\n.*lengths="):
+        sv.describe(record)
+    assert sv.describe(record, "b_len").lengths.tolist() == [3, 4, 3]
+
+
+def test_a_packed_sequence_has_no_time_axis():
+    with pytest.raises(ValueError, match="time_axis is 7"):
+        sv.describe(pack_sequence([torch.ones(2)]), time_axis=7)
+
+
+def test_a_vocabulary_spells_the_text_and_not_the_labels():
+    labels, text = str(sv.show({"labels": X, "text": X}, vocab="_ABCDEFGHI")).split("text:")
+    assert "I" in text and "I" not in labels
