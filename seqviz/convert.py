@@ -50,7 +50,7 @@ def to_tensor(
     if batch_first is None or side is None:
         raise TypeError(
             f"batch_first is {batch_first} and side is {side!r}, but a new tensor needs both.\n"
-            "Leave them out for batch first, padded on the right."
+            'Pass True or False, and "right" or "left", or leave them out.'
         )
     pad = How(pad=pad, side=side, batch_first=batch_first).pad
     if steps not in ("same", "flatten", "pad"):

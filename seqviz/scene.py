@@ -139,3 +139,8 @@ def stack(*scenes: Scene, gap: float = 4) -> Scene:
 
 def beside(left: Scene, right: Scene, gap: float = 40) -> Scene:
     return overlay(left, drawing((), 0, 0, ""), right.moved(left.width + gap, 0))
+
+
+def unspoken(scene: Scene) -> Scene:
+    """Left out of the text, where a report's own words say it."""
+    return replace(scene, blocks=tuple(block._replace(words="") for block in scene.blocks))

@@ -47,6 +47,9 @@ class Survey(Illustrated):
     def _words(self) -> str:
         return self._recipes
 
+    def __repr__(self) -> str:
+        return f"{self._picture}\n\n{self._recipes}"
+
 
 def survey(
     source: Any,

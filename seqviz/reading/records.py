@@ -16,6 +16,7 @@ from .guides import (
     asked_guides,
     assign,
     grid_of,
+    is_target,
     likeliest,
     named_guides,
     unnamed_lengths,
@@ -25,6 +26,7 @@ from .sequences import read_field
 from .stores import Dense
 
 MAX_FIELDS = 200
+IGNORED_LABEL = -100  # the default ignore_index of torch's losses
 TOKEN_NAMES = ("input_ids", "tokens", "ids")
 
 
@@ -101,6 +103,10 @@ def _read_group(
         field = None if own or lead is None else _following(lead, entries[path])
         if field is None:
             field = _guided(entries[path], own or unnamed_lengths(path, entries, how), how)
+        if field.basis == "pad" and is_target(path) and how.pad != IGNORED_LABEL:
+            labels = read_field(entries[path], None, replace(how, pad=IGNORED_LABEL))
+            if labels.layout.padding_share:
+                field = labels.noting(f"Read {IGNORED_LABEL} as the padding of {label_of(path)}.")
         fields[path] = replace(field.noting(*notes), path=path)
     return fields
 

@@ -67,7 +67,7 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
             field = read_dense(_stacked(rows), lengths, how)
             field.store.source, field.store.row_contents = batch, rows.row_contents
             return field
-        assumed = () if unpadded else _zeros_kept(rows)
+        assumed = () if unpadded else _zeros_kept(rows) + _maybe_entries(rows, own_lengths)
         field = Field(rows, Layout(own_lengths, int(own_lengths.max()), "right", assumed))
     # These containers know their own lengths. The keywords say how to draw them padded.
     faults = field.faults
@@ -194,6 +194,14 @@ def _zeros_kept(rows: Rows) -> tuple[str, ...]:
     ends = {row[-1] for row in rows.rows if isinstance(row[-1], int | float)}
     if 0 in ends and len(set(map(len, rows.rows))) == 1:
         return ("Assumed that every value in these lists is real; if 0 pads them, pass pad=0.",)
+    return ()
+
+
+def _maybe_entries(rows: Rows, lengths: np.ndarray) -> tuple[str, ...]:
+    """A loader's (x, tags) has the form of two equally long sequences of vectors."""
+    tables = all(is_array(row) and len(row.shape) > 1 for row in rows.rows)
+    if tables and 1 < len(lengths) < 5 and lengths.min() == lengths.max() and not rows.axis_in_row:
+        return (f"Read as {len(lengths)} sequences; if they are entries like (x, y), pass key=0.",)
     return ()
 
 

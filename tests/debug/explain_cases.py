@@ -82,8 +82,9 @@ rows = arrays; torch.from_numpy(boxed(rows))
 dataset = rows; list(DataLoader(dataset, 3))
 dataset = arrays; list(DataLoader(dataset, 3))
 dataset = lists; list(DataLoader(dataset, 3))
-dataset = rows; list(DataLoader([{"x": row, "y": 1} for row in rows], 3))
-dataset = rows; list(DataLoader([(row, 1) for row in rows], 3))
+dataset = [{"x": row, "y": 1, "name": "a"} for row in lists]; list(DataLoader(dataset, 3))
+dataset = [(row, 1) for row in rows]; list(DataLoader(dataset, 3))
+dataset = [({"x": row}, torch.tensor(1)) for row in arrays]; list(DataLoader(dataset, 3))
 dataset = rows; list(DataLoader(dataset, 3, num_workers=1))
 dataset = lists; list(DataLoader(dataset, 3, num_workers=1))
 [collate-unknown-type]
@@ -105,9 +106,9 @@ rows = lists; pack_sequence(rows)
 rows = arrays; pack_sequence(rows)
 [pad-records]
 dataset = [(row, 1) for row in rows]; list(DataLoader(dataset, 3, collate_fn=pad_sequence))
-dataset = [(row, 1) for row in rows]; pad_sequence([{"x": row} for row in rows])
+dataset = [{"x": row} for row in rows]; pad_sequence(dataset)
 dataset = [(row, 1) for row in rows]; pack_sequence(dataset)
-dataset = [(row, 1) for row in rows]; pack_sequence([{"x": row} for row in rows])
+dataset = [{"x": row} for row in rows]; pack_sequence(dataset)
 [pad-scalars]
 row = torch.tensor([4, 9]); pad_sequence(row)
 row = [4, 9]; pad_sequence(row)
@@ -328,6 +329,22 @@ nn.Embedding(5, 3, max_norm=1.0)(ids)
 pad_id = 10; nn.Embedding(vocab_size, 3, padding_idx=pad_id)
 [loss-class-axis]
 F.cross_entropy(logits, labels)
+[loss-widths]
+F.cross_entropy(logits.view(-1, 10), ids[:, 1:].reshape(-1))
+[ctc-lengths]
+F.ctc_loss(logits, labels, lengths, lengths)
+nn.CTCLoss()(logits.transpose(0, 1), labels, [4, 8, 2], lengths)
+F.ctc_loss(logits.transpose(0, 1), labels, lengths, [2, 5, 1])
+F.ctc_loss(logits.transpose(0, 1), labels, lengths, [2, 1])
+[positions-too-few]
+max_length = 3; pe = zeros(1, 3, 5); x + pe[:, : x.size(1)]
+max_length = 3; positions = nn.Embedding(3, 5); positions(torch.arange(4))
+[conv-time-first]
+conv = nn.Conv1d(5, 2, 3); conv(x)
+[conv-too-short]
+conv, x = nn.Conv1d(5, 2, 3, dilation=3), x.transpose(1, 2); conv(x)
+[gather-last-step]
+out, lengths = x, torch.tensor(lengths); out.gather(1, (lengths - 1).view(-1, 1))
 [loss-pad-label]
 labels = ids.masked_fill(padding, -1); F.cross_entropy(logits.flatten(0, 1), labels.flatten())
 [padding-mask-dtype]
@@ -373,6 +390,7 @@ F.scaled_dot_product_attention(q, k, v, zeros(3, 1, 1, 6).bool())
 F.scaled_dot_product_attention(q, k, v, attn_mask=mask.numpy())
 F.scaled_dot_product_attention(q, k, v, attn_mask=mask[:, 0])
 [mask-query-axis]
+scores = zeros(3, 4, 4); scores.masked_fill(~mask, -1e9)
 scores.masked_fill(~mask, -1e9)
 scores + mask
 [mask-feature-axis]
@@ -380,6 +398,7 @@ x * mask
 x.masked_fill(padding, 0)
 batch = {"x": x, "mask": mask.float()}; batch["x"] * batch["mask"]
 [mask-fill]
+scores = zeros(3, 4); scores.masked_fill(1 - attention_mask, -1e9)
 scores.masked_fill(attention_mask[:, None, None], -1e9)
 scores = scores.half(); scores.masked_fill(padding[:, None, None], -1e9)
 [pad-given-packed]
@@ -420,6 +439,12 @@ mask = mask.float(); ~mask
 mask = mask.float(); x[mask]
 mask = mask.float(); torch.where(mask[..., None], x, 0)
 [unrelated]
+list(DataLoader([{"image": zeros(3, 4, 4), "meta": None}] * 2, 2))
+nn.Conv1d(7, 2, 1)(x)
+nn.Conv2d(1, 1, 9)(x[:, None])
+x.gather(1, ids)
+pos = zeros(3, 4, 6); x + pos
+F.cross_entropy(zeros(4, 3), torch.tensor([0, 1]))
 1 / 0
 {}["lengths"]
 (1, 2)[0, 1]
@@ -549,6 +574,7 @@ ds = ds.map(lambda row: (row, 0.5)); ds.padded_batch(3, ([None], None))
 ds = ds.map(lambda row: {"a": row, "b": 0.5}); ds.padded_batch(3, {"a": [None], "c": []})
 ds = ds.map(lambda row: (row, 0.5)); ds.bucket_by_sequence_length(length, [3], [2, 2], padded_shapes=[None])
 [tf-padding-values]
+ds = ds.map(lambda row: (tf.strings.as_string(row), True)); ds.padded_batch(3, padding_values=0)
 ds = ds.map(lambda row: (row, 0.5)); ds.padded_batch(3, padding_values=-1)
 ds.padded_batch(3, padding_values=np.array([0]))
 ds.padded_batch(3, padding_values=(0, 0))
@@ -558,6 +584,8 @@ ds.bucket_by_sequence_length(length, [3], [2, 2], padding_values=-1)
 ds, lists = Dataset.from_tensor_slices(records), spec; ds.padded_batch(2, [None])
 ds, lists = Dataset.from_tensor_slices(records), spec; ds.padded_batch(2, {"beats": [None]})
 [tf-pad-sparse]
+ds = ds.map(lambda row: {"a": tf.sparse.from_dense(row), "b": 1}); ds.padded_batch(3)
+ds = ds.map(lambda row: (tf.sparse.from_dense(row), 1)); ds.padded_batch(3)
 ds = ds.map(tf.sparse.from_dense); ds.padded_batch(3)
 [tf-pad-ragged]
 ds = Dataset.from_tensor_slices(tf.ragged.constant(lists)); ds.padded_batch(3)
@@ -648,7 +676,11 @@ x = tf.ragged.constant(rows, ragged_rank=1); keras.Sequential([layers.Embedding(
 x = x[..., 0]; layers.LSTM(2)(x)
 x = x[..., None]; layers.Bidirectional(layers.GRU(2), name="both")(x)
 x = x[..., 0]; model().predict(x, verbose=0)
+[keras-stacked-rnn]
 keras.Sequential([keras.Input((None, 5)), layers.LSTM(2), layers.LSTM(2)])
+keras.Sequential([layers.Bidirectional(layers.LSTM(2)), layers.Dropout(0.1), layers.GRU(2)])(x)
+layers.LSTM(2)(layers.LSTM(2)(keras.Input((None, 5))))
+first = layers.LSTM(2); layers.LSTM(2)(first(x))
 [keras-rnn-arguments]
 x = x[..., :3]; model()(x)
 layers.LSTM(2)(x, mask=mask[:, :3])
@@ -662,11 +694,14 @@ ids = np.array([[1, 7], [2, -1]]); layers.Embedding(5, 2)(ids)
 ids = np.array([[1, 7]]); keras.Sequential([layers.Embedding(5, 2)]).predict(ids, verbose=0)
 [keras-attention-mask]
 layers.MultiHeadAttention(2, 2)(x, x, attention_mask=mask)
+[keras-pad-text]
+rows = [["a"], ["b", "c"]]; keras.utils.pad_sequences(rows)
+rows = [["a"], ["b", "c"]]; keras.utils.pad_sequences(rows, value="")
+rows = [["a"], ["b", "c"]]; keras.utils.pad_sequences(rows, dtype="float32")
 [keras-pad-arguments]
 keras.utils.pad_sequences(rows, padding="right")
 keras.utils.pad_sequences([1, 2])
 keras.utils.pad_sequences([np.ones((2, 3)), np.ones((2, 4))])
-keras.utils.pad_sequences([["a"], ["b", "c"]])
 keras.utils.pad_sequences(rows, maxlen=-1)
 keras.utils.pad_sequences(rows, value=None)
 keras.utils.pad_sequences([])
@@ -685,6 +720,7 @@ write(); lists = spec; tf.train.SequenceExample.FromString(record[:-2])
 mask = tf.cast(mask, tf.float32); x = tf.constant(x); x * mask
 [unrelated]
 tf.ones((3, 4)) + tf.ones((3, 5))
+list(Dataset.range(2).map(lambda i: tf.ones((8 + i, 8 + i, 3))).batch(2))
 tf.ones((3, 4)) @ tf.ones((3, 4))
 tf.gather(tf.ones(3), [7])
 tf.nest.assert_same_structure((1, 2), (1,))

@@ -175,3 +175,34 @@ def test_rows_with_time_last_are_told_to_transpose():
 def test_a_complex_nan_is_found(container):
     report = sv.check(container([[1j, complex("nan")], [2j, 3j]]))
     assert [(f.code, f.rows) for f in report.findings] == [("non-finite", (0,))]
+
+
+STALE = torch.tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 0, 0, 0]])
+
+
+@pytest.mark.parametrize("how", [{"lengths": [4, 4, 4]}, {"mask": torch.ones_like(STALE)}])
+def test_lengths_or_a_mask_made_after_padding(how):
+    assert [(f.code, f.rows) for f in sv.check(STALE, **how).findings] == [("pad-inside", (0, 2))]
+
+
+def test_the_verdict_says_what_it_rests_on():
+    def words(*arguments):
+        return str(sv.check(*arguments)).split("\n\n")[0]
+
+    assert "pass pad= to check" in words(STALE, [4, 2, 1])
+    assert "pad=" not in words(STALE, [2, 4, 1])
+    assert "Assumed the pad value 0" in words((STALE, torch.tensor([3, 5, 2])))
+    assert "pass key=0" in words([STALE, STALE])
+
+
+@pytest.mark.parametrize("pad", [None, 0])
+def test_labels_may_be_padded_with_the_ignored_index(pad):
+    labels = torch.tensor([[4, 1, -100], [6, -100, -100], [2, 8, 1]])
+    record = {"input_ids": STALE, "attention_mask": STALE != 0, "labels": labels}
+    assert {finding.level for finding in sv.check(record, pad=pad).findings} == {"note"}
+    assert sv.describe(record, key="labels", pad=pad).lengths.tolist() == [2, 1, 3]
+
+
+def test_a_saved_picture_names_its_faults(tmp_path):
+    sv.check(STALE, [4, 2, 1], pad=0).save(tmp_path / "check.svg")
+    assert "Error: data-after-length" in (tmp_path / "check.svg").read_text()

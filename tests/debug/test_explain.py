@@ -16,15 +16,18 @@ GUIDE = (Path(__file__).parents[2] / "docs/troubleshooting.md").read_text(encodi
 
 # Where a wrong fix would also run, what must be true afterwards.
 SEES_ONLY_REAL_KEYS = "((weights > 0) == mask[:, None]).all()"
+WEIGHS_ONLY_REAL_KEYS = "((scores.float().softmax(-1).view(3, -1, 4) > 0) == mask[:, None]).all()"
 CURED = {
+    "gather-last-step": "last.shape == (3, 5) and last.all()",
+    "positions-too-few": "x.size(1) == lengths.max() == 3",
     "padding-mask-dtype": SEES_ONLY_REAL_KEYS,
     "mask-not-a-tensor": SEES_ONLY_REAL_KEYS,
     "mask-keyword": SEES_ONLY_REAL_KEYS,
     "attention-batch-first": SEES_ONLY_REAL_KEYS,
     "padding-mask-shape": SEES_ONLY_REAL_KEYS,
     "padding-mask-misplaced": SEES_ONLY_REAL_KEYS,
-    "mask-query-axis": "((scores.softmax(-1) > 0) == mask[:, None, None]).all()",
-    "mask-fill": "((scores.float().softmax(-1) > 0) == mask[:, None, None]).all()",
+    "mask-query-axis": WEIGHS_ONLY_REAL_KEYS,
+    "mask-fill": WEIGHS_ONLY_REAL_KEYS,
     "packed-last-step": "torch.allclose(last[0], rnn(rows[0])[0][-1], atol=1e-6)",
     "length-as-index": "last.shape == (3, 5) and last.all()",
     "lengths-broadcast": "torch.equal(mean, torch.ones(3, 5))",

@@ -98,3 +98,10 @@ def test_variables_and_keras_itself_are_put_back():
     assert keras.Layer.__call__ is call
     for variable, value in zip(model.variables, before, strict=True):
         np.testing.assert_array_equal(variable.numpy(), value)
+
+
+def test_a_layer_that_takes_no_mask_is_not_told_to_pass_one():
+    keras.utils.set_random_seed(0)
+    layers = [keras.layers.Embedding(10, 32, mask_zero=True), keras.layers.GlobalMaxPooling1D()]
+    report = sv.probe(keras.Sequential(layers), np.array([[7, 2, 0, 0], [5, 9, 4, 1]]))
+    assert "takes no mask" in report.findings[0].message

@@ -81,3 +81,44 @@ def test_a_model_that_always_raises_is_quoted():
 def test_an_unusual_loss_is_only_a_note():
     report = sv.probe(lambda x, n: cases.mean(x, n).square().mean().sqrt(), *cases.batch())
     assert [(f.code, f.level) for f in report.findings] == [("depends-on-batch", "note")]
+
+
+SHORT = torch.tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("padding", "cause"),
+    [(lambda real: 1 - real.float(), "float mask"), (lambda real: real, "inverted")],
+)
+def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
+    torch.manual_seed(0)
+    embed, layer = nn.Embedding(10, 8), nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    encoder = nn.TransformerEncoder(layer, 2).eval()
+
+    def model(ids, attention_mask):
+        return encoder(embed(ids), src_key_padding_mask=padding(attention_mask))
+
+    report = sv.probe(model, SHORT)
+    assert not report.ok and cause in str(report.findings[0])
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
+def test_an_inverted_mask_in_the_batch_is_refused():
+    def model(x, mask):
+        return (x + 0.5).masked_fill(mask, 0).sum(1)
+
+    batch = {"x": SHORT, "mask": SHORT == 0}
+    with pytest.raises(ValueError, match="key_padding_mask="):
+        sv.probe(model, batch)
+    assert sv.probe(model, batch, key_padding_mask="mask").ok
+
+
+@pytest.mark.parametrize(("pad", "ok"), [(-100, True), (0, False)])
+def test_targets_with_a_width_of_their_own(pad, ok):
+    def loss(source, labels):
+        logits = source.sum(1)[:, None, None] * torch.linspace(0, 0.1, 9)[:, None]
+        return nn.functional.cross_entropy(logits.expand(-1, -1, labels.size(1)), labels)
+
+    batch = {"source": SHORT, "labels": torch.tensor([[4, 1, pad], [6, pad, pad], [2, 8, 1]])}
+    assert "key='labels'" in str(sv.probe(loss, batch, key="source"))
+    assert sv.probe(loss, batch, key="labels").ok == ok

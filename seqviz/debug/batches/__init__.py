@@ -13,9 +13,10 @@ from ...layout import Side, summary
 from ...painters.palette import palette_for
 from ...picture import picture_of
 from ...reading import Batch, Field, How, read_leniently
+from ...reading.evidence import constant_over
 from ...reading.records import TOKEN_NAMES
 from ...reading.stores import Dense
-from ...scene import Ink
+from ...scene import Ink, Scene, prose, stack, unspoken
 from ...typeset import count, printable
 from ...views import MAX_LINES, Options, draw
 from ...views.spelling import vocab_from
@@ -24,6 +25,7 @@ from . import rules
 from .rules import Spot
 
 _LEVELS = ("error", "warning", "note")
+_INKS: dict[str, Ink] = {"error": "fault", "warning": "warn"}
 _MOST_ROWS, _MOST_TIMES = 12, 24  # drawn of a large batch, around its faults
 
 
@@ -67,10 +69,34 @@ def check(
         replace(_focus(field, own), vocab=lookup)
         for field, own in zip(found.fields, spots, strict=True)
     ]
-    picture = picture_of(
-        lambda missing: draw(found, [replace(own, undrawable=missing) for own in options]), theme
-    )
-    return Report(_headline(found, findings), tuple(findings), _picture=picture)
+    headline = "\n".join([_headline(found, findings), *_caveats(found.fields[0], how)])
+
+    def scene(missing: frozenset[str]) -> Scene:
+        drawn = draw(found, [replace(own, undrawable=missing) for own in options])
+        return stack(*_legend(findings), drawn, gap=6)
+
+    return Report(headline, tuple(findings), _picture=picture_of(scene, theme))
+
+
+def _caveats(field: Field, how: How) -> Iterator[str]:
+    """What the verdict rests on."""
+    if field.faults or field.doubts:
+        return
+    yield from field.layout.assumptions
+    store, padding = field.store, ~field.layout.mask
+    unchecked = how.pad is None and field.basis != "pad" and padding.any()
+    if unchecked and isinstance(store, Dense) and constant_over(store, padding) is None:
+        yield (
+            "The padding holds varied values, as a model's output may. If it should hold one, "
+            f"the {field.basis} may be wrong: pass pad= to check."
+        )
+
+
+def _legend(findings: list[Finding]) -> Iterator[Scene]:
+    """Names the marks, so that a saved picture can stand alone."""
+    for level, ink in _INKS.items():
+        if codes := dict.fromkeys(f.code for f in findings if f.level == level):
+            yield unspoken(prose(f"{level.capitalize()}: {', '.join(codes)}", "strong", ink))
 
 
 def _as_drawn(field: Field) -> Field:
@@ -91,6 +117,8 @@ def _spots(field: Field, batch: Batch, lengths: Any, how: How) -> Iterator[Spot]
     lead = next((other for other in alike if other.name in TOKEN_NAMES), alike[0])
     if field is lead or field.basis == "pad":  # labels and type ids have pad values of their own
         yield from rules.of_pad(field, how.pad)
+    if field is lead and how.pad is None:
+        yield from rules.of_uncounted(field)
     if field is lead or not np.array_equal(field.layout.lengths, lead.layout.lengths):
         yield from rules.of_layout(field, from_records=bool(batch.parse_spec))
     yield from rules.of_neighbour(field, batch.fields[0], from_records=bool(batch.parse_spec))
@@ -106,8 +134,7 @@ def _same_grid(one: Field, other: Field) -> bool:
 def _focus(field: Field, spots: list[Spot]) -> Options:
     rows, width = len(field.layout.lengths), field.layout.width
     marks: dict[Ink, np.ndarray] = {}
-    inks: dict[str, Ink] = {"error": "fault", "warning": "warn"}
-    for level, ink in inks.items():
+    for level, ink in _INKS.items():
         for finding, cells in (spot for spot in spots if spot.finding.level == level):
             if cells is None:
                 cells = np.isin(np.arange(rows), finding.rows)[:, None] & field.layout.mask

@@ -12,7 +12,7 @@ from ...adapters import adapter_for, is_array, tensorflow
 from ...faults import Fault
 from ...layout import Layout, run_lengths
 from ...reading import Field
-from ...reading.evidence import constant_over
+from ...reading.evidence import constant_over, unnamed_pad
 from ...reading.scanning import Equals, Finite, is_inexact
 from ...reading.stores import Dense, Rows
 from ...typeset import brief, count, listed, printable
@@ -89,7 +89,7 @@ def of_pad(field: Field, given: Any) -> Iterator[Spot]:
     # Unless the user names a pad value or relies on one, padding may hold anything.
     if given is None and not (field.basis == "pad" and layout.padding_share):
         return
-    pad = field.pad if given is None else given
+    pad = field.pad if given is None or field.basis == "pad" else given
     is_pad = store.where(Equals(pad), layout.lengths, layout.width)
     if isinstance(store, Dense) and (stray := ~layout.mask & ~is_pad).any():
         other = constant_over(store, ~layout.mask)
@@ -120,6 +120,16 @@ def of_pad(field: Field, given: Any) -> Iterator[Spot]:
             "Reserve a value for padding alone, or keep the lengths and build masks from them.",
             inside,
         )
+
+
+def of_uncounted(field: Field) -> Iterator[Spot]:
+    """Lengths or a mask that were made after padding, and so call every step real."""
+    store = field.store
+    told = field.basis in ("mask", "lengths") and not field.layout.padding_share
+    if told and isinstance(store, Dense) and unnamed_pad(store) == 0:
+        message = f"By the {field.basis} every step is real, but rows end in zeros, at {{}}."
+        fix = f"If those are padding, make the {field.basis} before you pad."
+        yield _in_cells("pad-inside", "warning", message, fix, store.equals(0))
 
 
 def of_values(field: Field) -> Iterator[Spot]:

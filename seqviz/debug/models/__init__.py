@@ -68,6 +68,9 @@ def probe(
     field = read_one(batch, lengths, how)
     if not field.layout.lengths.any():
         raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
+    for doubt in field.doubts:
+        if doubt.code == "mask-inverted":  # the trials would test the padding alone
+            raise doubt
     caller = Caller(model, Sample(batch, field, how), lengths)
     with Watch() as watch:
         watch.start(model)

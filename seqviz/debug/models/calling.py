@@ -15,6 +15,7 @@ from .tensors import is_a, like
 
 _LENGTHS = re.compile(r"(?!max|min|total|t(ar)?ge?t|trg|out|label|y_)(\w+_|seq)?len(gth)?s?", re.I)
 _UNCLEAR = re.compile(r"(\w+_)?masks?")
+_MAYBE_PADDING = re.compile(r"(?!encoder|decoder|cross|head|memory)(\w+_)?masks?")
 # What can be passed, named as the report prints it. The batch or an entry is its path instead.
 LENGTHS, REAL, ONES, PADDING = "lengths", "is_real", "is_real_01", "is_padding"
 Source = str | tuple
@@ -86,7 +87,7 @@ class Caller:
                 bound[i if i == len(bound) and p.kind is not p.KEYWORD_ONLY else p.name] = source
             elif p.default is None and (role := roles.get(p.name)):
                 bound[p.name] = role
-            elif self.is_torch and _UNCLEAR.fullmatch(p.name):
+            elif self.is_torch and _MAYBE_PADDING.fullmatch(p.name):
                 self.left_out.append(p.name)
         bound |= {key: (key,) for key in matched if 0 not in bound or (key,) != main}
         if main and 0 in bound and len(required) <= 1:  # the one argument may be the whole record

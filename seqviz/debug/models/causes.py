@@ -32,15 +32,23 @@ CAUSES = {
     ),
     "nan": (
         "Padding brings in NaN. Probably a softmax has every key masked, or a mask multiplies NaN.",
-        "Overwrite the pad steps with masked_fill between layers: NaN times 0 is still NaN.",
+        "See that the mask is not inverted: key_padding_mask is True on padding. If it is right, "
+        "overwrite the pad steps with masked_fill between layers: NaN times 0 is still NaN.",
     ),
     "statistics": (
         "Even the row with no padding moves, so probably statistics are taken over the batch.",
         "For batch normalisation, call model.eval() first. Otherwise reduce over each row alone.",
     ),
     "keras": (
-        "Probably no mask reaches this layer: none was made, or a Conv1D or Lambda dropped it.",
-        "Use Masking or Embedding(mask_zero=True), and pass mask= after a layer that drops it.",
+        "Probably no mask reaches this layer: none was made, it was made from another pad value, "
+        "or a Conv1D or Lambda dropped it.",
+        "Use Masking with your pad value, or Embedding(mask_zero=True), and pass mask= after a "
+        "layer that drops it.",
+    ),
+    "maskless": (
+        "This Keras layer takes no mask, so it probably reads the pad steps.",
+        "Overwrite them before it with keras.ops.where (with -inf before a max), or use a layer "
+        "that takes a mask, such as GlobalAveragePooling1D.",
     ),
     "loss": (
         "The loss probably counts pad steps, in its sum or in its divisor.",
@@ -122,6 +130,8 @@ def diagnose(comparison: Comparison, moved: list[Difference], culprit: Culprit |
         "loss": kind == "whole",
         "divisor": all(map(_is_rescaled, moved)),
         "norm": "norm" in layer,
+        "maskless": layer in ("globalmaxpooling1d", "flatten")
+        and is_a(culprit and culprit.layer, "keras.Layer"),
         "keras": any(is_a(m, "keras.Layer") for m in ran) and "conv" not in layer,
         "left": trials.sample.main.left and "attention" not in layer,
         "state": culprit and culprit.through == "state",

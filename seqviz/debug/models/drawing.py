@@ -1,11 +1,10 @@
 """The picture of a probe: which cells moved, how each trial went, and the likely cause."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from ...scene import Face, Ink, Label, Scene, drawing, prose, stack
+from ...scene import Face, Ink, Label, Scene, drawing, prose, stack, unspoken
 from ...typeset import brief, text_width
 from ...views.grid import grid
 from ..report import Report
@@ -39,12 +38,7 @@ def framed(scene: Scene, report: Report, advice: tuple[str, ...]) -> Scene:
     ink = _INKS[report.findings[0].level if report.findings else "note"]
     layer = [prose(f"First layer that differs: {report.layer}", "strong")] if report.layer else []
     ending = stack(*layer, *map(prose, advice), prose(footnotes, "small", "muted"), gap=6)
-    return stack(stack(_unspoken(prose(headline, "title", ink)), scene), _unspoken(ending), gap=11)
-
-
-def _unspoken(scene: Scene) -> Scene:
-    """Left out of the text, where the report's own words say it."""
-    return replace(scene, blocks=tuple(block._replace(words="") for block in scene.blocks))
+    return stack(stack(unspoken(prose(headline, "title", ink)), scene), unspoken(ending), gap=11)
 
 
 def _number(value: float) -> str:

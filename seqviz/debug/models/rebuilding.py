@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters import is_array, to_numpy
+from ...adapters import dtype_name, is_array, to_numpy
 from ...reading import Field, How
+from ...reading.records import IGNORED_LABEL
 from .plans import Row, Trial
 from .tensors import like, plain, ragged_like, ragged_rows
 
-IGNORED_LABEL = -100
 _TARGET = re.compile(r"\w*(label|target|tag)s?|y|\d+")  # a number is a place in a tuple
 Convert = Callable[[Any, np.ndarray], Any]  # as `like`
 
@@ -102,6 +102,7 @@ class Sample:
             )
         self.main = Steps(field.path, store.source, axes, field)
         self.steps, self.length_paths = {field.path: self.main}, set[tuple]()
+        self.unvaried: list[tuple] = []  # entries that may have padding of their own
         self._sort_out(batch, ())
 
     def entry(self, path: tuple) -> Any:
@@ -137,6 +138,14 @@ class Sample:
                 self.steps[path] = steps
         elif not any(shape[1:]) and np.array_equal(plain(value), self.lengths):
             self.length_paths.add(path)
+        is_sequence = len(shape) > 1 and path not in self.steps and "mask" not in str(path)
+        if (
+            is_sequence
+            and self.how.key is not None
+            and is_array(value)
+            and "int" in dtype_name(value)
+        ):
+            self.unvaried.append(path)
 
     def build(self, value: Any, path: tuple, trial: Trial, convert: Convert | None) -> Any:
         """What an entry becomes in a trial. With `convert`, ragged rows are padded too."""

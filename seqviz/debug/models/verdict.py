@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...picture import Picture
-from ...typeset import count, listed
+from ...reading.entries import key_of, label_of
+from ...typeset import brief, count, listed
 from ..report import Finding, Report
 from .causes import CAUSES, diagnose, owner
 from .comparing import Comparison
@@ -139,6 +140,10 @@ def _doubts(comparison: Comparison, compared: bool, faulty: bool) -> Iterator[Fi
             message = "The output is discrete, which can hide a small leak."
             yield Finding("discrete-output", "note", message, "Probe the scores as well.")
         yield from _odd_losses(comparison)
+    for path in trials.sample.unvaried:
+        message = f"If {label_of(path)} has padding of its own, that was not varied."
+        fix = f"Probe again with key={brief(key_of(path))}."
+        yield Finding("padding-untested", "note", message, fix)
     if comparison.unread:
         message = f"Not compared, as no axis follows the rows: {listed(comparison.unread, 5)}."
         yield Finding("output-skipped", "note", message, "")

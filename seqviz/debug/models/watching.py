@@ -36,6 +36,11 @@ class Watch(ExitStack):
             gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
             self.enter_context(torch.random.fork_rng(gpus))
             self.enter_context(torch.no_grad())
+            # Without gradients, attention has a shortcut that reads a float mask as boolean, and
+            # zeroes the padding: both hide faults that training has.
+            mha = torch.backends.mha
+            self.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+            mha.set_fastpath_enabled(False)
             if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
                 self.enter_context(torch.compiler.set_stance("force_eager"))
             for name, module in _modules_in(model, "", depth=3):

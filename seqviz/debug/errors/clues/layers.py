@@ -1,7 +1,8 @@
-"""The arguments of torch's recurrent layers, embeddings and losses."""
+"""The arguments of torch's recurrent layers, convolutions, embeddings and losses."""
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ....scene import Face, prose, stack
 from ....views.grid import grid
 from ..evidence import Evidence
 from ..values import is_a, is_array, sketch
-from . import Clue, Seen, where
+from . import Clue, Seen, sizes_quoted, tensors_among, where
 
 
 def _steps(e: Evidence) -> Any:
@@ -120,3 +121,30 @@ def transformer_time_first(e: Evidence) -> Clue:
 
 def classes_last(e: Evidence) -> Clue:
     return e.given["input"].ndim == 3 and e.given["input"].shape[:2] == e.given["target"].shape
+
+
+def labels_other_width(e: Evidence) -> Clue:
+    """Logits and labels that were flattened from (batch, time), with one batch and two times."""
+    flat, labels = e.given["input"], len(e.given["target"])
+    for name, logits in tensors_among(e.nearby | e.operands).items():
+        if logits.ndim == 3 and logits.numel() == flat.numel() and not labels % len(logits):
+            widths = f"{logits.shape[1]} steps, and the labels {labels // len(logits)}"
+            return labels > len(logits) and Seen(f"Here {name} has {widths}.")
+    return False
+
+
+def conv_features_last(e: Evidence) -> Clue:
+    return e.given["input"].shape[-1] == e.given["self"].in_channels
+
+
+def beyond_positions(e: Evidence) -> Clue:
+    if not any(re.search(r"^(pe|wpe|pos)$|^pos_|position", word) for word in e.words):
+        return False
+    for call in (call for call in e.calls if call.name == "embedding"):
+        last, size = int(call.values["input"].max()), len(call.values["weight"])
+        return last >= size and Seen(f"The table has {size} positions, and {last + 1} are needed.")
+    size, width = sorted(sizes_quoted(e))
+    shapes = [x.shape for x in tensors_among(e.operands).values() if x.ndim == 3]
+    table = [s for s in shapes if size in s[:2] and 1 in s[:2]]
+    wide = [s for s in shapes if width in s[:2]]
+    return bool(table and wide) and Seen(f"The table has {size} positions, and {width} are needed.")

@@ -222,3 +222,9 @@ def unpacked_shards(e: Evidence) -> Clue:
     only_time = len({s[2:] for s in shapes}) == 1 and len(shapes[0]) > 2 and len(set(shapes)) > 1
     text = f"Here the parts have shapes {sketch(shapes)}."
     return only_time and _was_unpacked(e, parts[0]) and Seen(text)
+
+
+def lengths_gathered(e: Evidence) -> Clue:
+    named = {name: x for name, x in e.nearby.items() if re.search("len(gth)?s?$", name)}
+    lengths = tensors_among({name: x for name, x in named.items() if name in e.words})
+    return "gather" in e.words and bool(lengths) and Seen(listing(tensors_among(e.operands)))

@@ -126,3 +126,9 @@ def not_rows(e: Evidence) -> Clue:
 
 def rows_of_text(e: Evidence) -> Clue:
     return type(_rows(e)[0][0]) is str and ragged(e)
+
+
+def missing_row(e: Evidence) -> Clue:
+    """A field that is None in every item has nothing to do with sequences."""
+    batches = [call.values["batch"] for call in e.calls if "batch" in call.values]
+    return not batches or any(map(_shape, batches[-1]))

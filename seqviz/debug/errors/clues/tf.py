@@ -116,3 +116,22 @@ def keras_mask_misshapen(e: Evidence) -> Clue:
     query, value, mask = (e.given[name].shape for name in ("query", "value", "attention_mask"))
     wanted = (query[0], query[1], value[1])
     return any(n not in (1, m) for n, m in zip(mask[::-1], wanted[::-1], strict=False))
+
+
+def after_keras_rnn(e: Evidence) -> Clue:
+    """A recurrent layer was given the last state of another."""
+    call = next(c for c in reversed(e.calls) if c.name == "Layer.__call__")
+    given, owners = call.values["args"][0], (c.values.get("self") for c in e.calls)
+    inside = [layer for model in owners if is_a(model, "Model") for layer in model._layers]
+    source = getattr(given, "_keras_history", [])[:1]
+    others = [x for x in (*source, *inside, *e.nearby.values()) if x is not call.values["self"]]
+    return in_keras_rnn(e) and any(
+        is_a(layer, "RNN", "Bidirectional") and layer.built and not layer.return_sequences
+        for layer in others
+    )
+
+
+def not_images(e: Evidence) -> Clue:
+    shapes = [tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)[:2]]
+    images = [s for s in shapes if len(s) == 3 and s[2] in (1, 3, 4) and min(s[:2]) >= 8]
+    return len(images) < 2 or images[0][1:] == images[1][1:]
