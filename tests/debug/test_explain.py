@@ -136,3 +136,14 @@ def test_the_guide_quotes_the_error_and_gives_the_same_fix(rule):
 
 def test_the_guide_has_no_other_entries():
     assert re.findall(r"^### (.*)", GUIDE, flags=re.MULTILINE) == [rule.code for rule in rules()]
+
+
+def test_a_notebook_gets_wrapped_prose_and_whole_code():
+    with pytest.raises(RuntimeError) as raised:
+        torch.nn.utils.rnn.pack_padded_sequence(torch.ones(4, 3, 2), [2, 4, 1])
+    report = sv.explain(raised.value)
+    plain, shown = report._words().split("\n"), report._notebook_words().split("\n")
+    code = [line for line in plain if line.startswith("    ")]
+    assert code and set(code) <= set(shown)
+    assert max(len(line) for line in shown if line not in code) <= 88 < max(map(len, plain))
+    assert " ".join(shown).split() == " ".join(plain).split()
