@@ -84,6 +84,9 @@ class Illustrated:
     def _words(self) -> str:
         raise NotImplementedError
 
+    def _notebook_words(self) -> str:
+        return self._words()
+
     def _drawn(self) -> Picture:
         if self._picture is None:
             raise ValueError(f"This {type(self).__name__} has no picture; print it instead.")
@@ -109,4 +112,4 @@ class Illustrated:
 
         if self._picture:
             display(self._picture)
-        display({"text/plain": self._words()}, raw=True)
+        display({"text/plain": self._notebook_words()}, raw=True)

@@ -6,7 +6,7 @@ Colours are named by role (an "ink") and become real colours only in `painters.p
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np

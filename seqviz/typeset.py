@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import reprlib
+import textwrap
 import unicodedata
 from collections.abc import Container
 from typing import Literal, NamedTuple
@@ -101,3 +102,15 @@ def listed(values: object, most: int = 12) -> str:
 def brief(value: object) -> str:
     """A value as an error may repeat it, however large it is."""
     return printable(shorten(" ".join(reprlib.repr(value).split()), 80))
+
+
+def wrapped(text: str) -> str:
+    """For a notebook, which would break lines mid-word. Code, indented by four, stays whole."""
+
+    def fill(line: str) -> str:
+        indent = line[: len(line) - len(line.lstrip())]
+        if len(indent) >= 4:
+            return line
+        return textwrap.fill(line, 88, subsequent_indent=indent, break_on_hyphens=False)
+
+    return "\n".join(map(fill, text.split("\n")))

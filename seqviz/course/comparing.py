@@ -131,10 +131,10 @@ def compare_values(parts: list[Part], tolerance: float) -> None:
             if (wrong := differs(expected, yours, tolerance)).any():
                 index = np.unravel_index(wrong.argmax(), wrong.shape)
                 place = [row] * isinstance(part.expected, list) + list(map(int, index))
+                where = f"The first wrong value in {called} is at {place}: it"
                 raise Wrong(
                     "wrong-values",
-                    f"The shape of {called} is right, but the values differ. "
-                    f"{f'The first is at {place}: it' if place else 'It'} should be "
+                    f"{where if place else called.capitalize()} should be "
                     f"{written(expected[index], 6)}, and is {written(yours[index], 6)}.",
                 )
 

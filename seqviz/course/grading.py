@@ -8,6 +8,7 @@ import importlib
 import inspect
 import io
 import pkgutil
+import re
 import sys
 import textwrap
 import traceback
@@ -20,6 +21,7 @@ import numpy as np
 
 from ..adapters import is_array
 from ..picture import Illustrated, Picture
+from ..typeset import wrapped
 from . import exercises
 from .comparing import Part, compare_dtypes, compare_values, pair
 from .drawing import draw_case
@@ -44,10 +46,7 @@ class Grade(Illustrated):
         return self.ok
 
     def _words(self) -> str:
-        return "\n".join(
-            line if line.startswith(" ") else textwrap.fill(line, 88)
-            for line in self._message.split("\n")
-        )
+        return wrapped(self._message)
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -192,7 +191,8 @@ def _is_blank(run: Run) -> bool:
 def _explained(error: Exception, answer: Any, given: dict[str, Any]) -> Wrong:
     if isinstance(error, Wrong):
         return error
-    message = f"Your code raised {type(error).__name__}: {str(error).strip()[:600]}"
+    text = re.sub(r"\{\{.*?\}\}", "", str(error))  # TensorFlow's node names bury its reason
+    message = f"Your code raised {type(error).__name__}: {text.strip()[:600]}"
     own_file = getattr(getattr(answer, "__code__", None), "co_filename", None)
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file]
     if frames and frames[-1].line:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..picture import Illustrated, Picture
+from ..typeset import wrapped
 
 Level = Literal["error", "warning", "note"]
 
@@ -46,3 +47,6 @@ class Report(Illustrated):
 
     def _words(self) -> str:
         return "\n\n".join([self._headline, *map(str, self.findings)])
+
+    def _notebook_words(self) -> str:
+        return wrapped(self._words())

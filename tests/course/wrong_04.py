@@ -41,6 +41,7 @@ WRONG = {
     "04/collate": [
         ("both-bugs", collater(sort=True, measure_late=True)),
         ("labels-left-behind", collater(sort=True, measure_late=False)),
+        ("only-x-sorted", lambda items: (sort_items(items)[0], *collater(False, False)(items)[1:])),
         ("measured-late", collater(sort=False, measure_late=True)),
         ("all-sorted", sort_items),
     ],

@@ -7,7 +7,7 @@ def signed(model, x, lengths, cut=True):
 
 
 def real(x, lengths):
-    return (torch.arange(x.shape[2])[None] < lengths[:, None])[:, None]
+    return (torch.arange(x.shape[1])[None] < lengths[:, None])[:, None]
 
 
 WRONG = {
@@ -22,12 +22,12 @@ WRONG = {
         ("one-number", lambda *case: signed(*case).abs().max()),
     ],
     "08/repair": [
-        ("both-leaks", lambda f, g, x, n: g(f(x * real(x, n)).tanh()).mean(2)),
-        ("mean-of-padding", lambda f, g, x, n: g(f(x).tanh() * real(x, n)).mean(2)),
+        ("both-leaks", lambda f, g, x, n: g(f(x.mT * real(x, n)).tanh()).mean(2)),
+        ("mean-of-padding", lambda f, g, x, n: g(f(x.mT).tanh() * real(x, n)).mean(2)),
         (
             "divided-by-width",
-            lambda f, g, x, n: (g(f(x).tanh() * real(x, n)) * real(x, n)).mean(2),
+            lambda f, g, x, n: (g(f(x.mT).tanh() * real(x, n)) * real(x, n)).mean(2),
         ),
-        ("masked-once", lambda f, g, x, n: (g(f(x).tanh()) * real(x, n)).sum(2) / n[:, None]),
+        ("masked-once", lambda f, g, x, n: (g(f(x.mT).tanh()) * real(x, n)).sum(2) / n[:, None]),
     ],
 }

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import torch
 
 import seqviz as sv
 from seqviz.debug.errors import holds, rules
@@ -139,9 +140,9 @@ def test_the_guide_has_no_other_entries():
 
 
 def test_a_notebook_gets_wrapped_prose_and_whole_code():
-    with pytest.raises(RuntimeError) as raised:
+    with pytest.raises(RuntimeError) as caught:
         torch.nn.utils.rnn.pack_padded_sequence(torch.ones(4, 3, 2), [2, 4, 1])
-    report = sv.explain(raised.value)
+    report = sv.explain(caught.value)
     plain, shown = report._words().split("\n"), report._notebook_words().split("\n")
     code = [line for line in plain if line.startswith("    ")]
     assert code and set(code) <= set(shown)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch import nn
 
 import seqviz as sv
 from tests.debug import probe_cases as cases

@@ -58,6 +58,10 @@ def _collate(items: Any) -> Labelled:
     return Labelled(*_padded(rows), torch.tensor(labels))
 
 
+def _longest_first(items: Any) -> Any:
+    return sorted(items, key=lambda item: -len(item[0]))
+
+
 def _collate_with(*, sort: bool, measure_late: bool) -> Any:
     def answer(items: Any) -> Labelled:
         x, lengths, labels = _collate(items)
@@ -117,11 +121,15 @@ EXERCISES = {
             "labels-left-behind": Mistake(
                 _collate_with(sort=True, measure_late=False), f"One bug down. {_SORTED}"
             ),
+            "only-x-sorted": Mistake(
+                lambda items: _collate(items)._replace(x=_collate(_longest_first(items)).x),
+                "One bug down. The recordings are sorted, but their lengths and labels are not.",
+            ),
             "measured-late": Mistake(
                 _collate_with(sort=False, measure_late=True), f"One bug down. {_LATE}"
             ),
             "all-sorted": Mistake(
-                lambda items: _collate(sorted(items, key=lambda item: -len(item[0]))),
+                lambda items: _collate(_longest_first(items)),
                 "This would train correctly, since labels are sorted with their recordings. But "
                 "the exercise asks to keep the order, so that predictions line up with the "
                 "dataset. With enforce_sorted=False nothing needs sorting.",

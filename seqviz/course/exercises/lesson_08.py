@@ -44,20 +44,19 @@ def _changed(lengths: Any) -> list[int]:
 
 def _convolutions(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
     first, second = torch.nn.Conv1d(3, 6, 3, padding=1), torch.nn.Conv1d(6, 5, 3, padding=1)
-    batch = _batch(lengths)
-    return {"first": first, "second": second, "x": batch["x"].mT, "lengths": batch["lengths"]}
+    return {"first": first, "second": second, **_batch(lengths)}
 
 
 def _alone(first: Any, second: Any, x: Any, lengths: Any) -> Any:
-    rows = zip(x, lengths, strict=True)
+    rows = zip(x.mT, lengths, strict=True)
     return torch.stack([second(first(row[:, :n]).tanh()).mean(dim=1) for row, n in rows])
 
 
 def _masked(*, between: bool, summed: bool, divided: bool) -> Callable[..., Any]:
     def summarise(first: Any, second: Any, x: Any, lengths: Any) -> Any:
-        mask = torch.arange(x.shape[2]) < lengths[:, None, None]
-        steps = second(first(x).tanh() * (mask if between else 1)) * (mask if summed else 1)
-        return steps.sum(dim=2) / (lengths[:, None] if divided else x.shape[2])
+        mask = torch.arange(x.shape[1]) < lengths[:, None, None]
+        steps = second(first(x.mT).tanh() * (mask if between else 1)) * (mask if summed else 1)
+        return steps.sum(dim=2) / (lengths[:, None] if divided else x.shape[1])
 
     return summarise
 
