@@ -266,7 +266,7 @@ FAULTS = {
         lambda m, x, n: m.pre_norm(m.widen(x)),
         lambda m, x, n: encode(m.pre_norm, m, x, n),
         "attention",
-        "pre_norm.layers.0",
+        "pre_norm.layers.0.self_attn",
     ),
     "masked encoder, unmasked mean": Fault(
         lambda m, x, n: m.score(encode(m.pre_norm, m, x, n).mean(1)[:, :D]),

@@ -78,8 +78,8 @@ CAUSES = {
     ),
     "attention": (
         "Probably attention, or a mean over time, takes in the pad steps.",
-        "Pass a boolean padding mask (a float mask is added to the scores), or fill the scores "
-        "with -inf before the softmax.",
+        "Pass a boolean padding mask (a float mask is added to the scores) and see that it is not "
+        "inverted, or fill the scores with -inf before the softmax.",
     ),
     "state": (
         "The RNN probably runs on through the padding, and its last state or last column is used.",

@@ -121,9 +121,9 @@ def keras_mask_misshapen(e: Evidence) -> Clue:
 def after_keras_rnn(e: Evidence) -> Clue:
     """A recurrent layer was given the last state of another."""
     call = next(c for c in reversed(e.calls) if c.name == "Layer.__call__")
-    given, owners = call.values["args"][0], (c.values.get("self") for c in e.calls)
-    inside = [layer for model in owners if is_a(model, "Model") for layer in model._layers]
-    source = getattr(given, "_keras_history", [])[:1]
+    models = [c.values["self"] for c in e.calls if is_a(c.values.get("self"), "Model")]
+    inside = [layer for model in models for layer in model.layers]
+    source = getattr(call.values["args"][0], "_keras_history", [])[:1]
     others = [x for x in (*source, *inside, *e.nearby.values()) if x is not call.values["self"]]
     return in_keras_rnn(e) and any(
         is_a(layer, "RNN", "Bidirectional") and layer.built and not layer.return_sequences
