@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import ipywidgets
 import pytest
 from playwright.sync_api import expect
 
@@ -43,7 +44,12 @@ def test_typing_redraws_and_a_mistake_keeps_the_picture(page):
     first = explorer(page, 0)
     rows = first.get_by_label("Rows, one a line")
     rows.fill("")
-    rows.press_sequentially("1 2 3\n4", delay=20)
+    rows.press_sequentially("1 2 3", delay=20)
+    if ipywidgets.__version__.startswith("7."):
+        page.keyboard.insert_text("\n")  # JupyterLab 4 swallows Enter in any Textarea of 7.x
+    else:
+        rows.press("Enter")
+    rows.press("4")
     expect(picture(first)).to_contain_text("batch_sizes = [2, 1, 1]")
     expect(first.get_by_label("Code").last).to_contain_text("rows = [[1, 2, 3], [4]]")
     rows.press_sequentially(" <b>")
