@@ -8,7 +8,6 @@ import importlib
 import inspect
 import io
 import pkgutil
-import re
 import sys
 import textwrap
 import traceback
@@ -20,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..adapters import is_array
+from ..debug.errors.evidence import NOISE
 from ..picture import Illustrated, Picture
 from ..typeset import wrapped
 from . import exercises
@@ -191,7 +191,7 @@ def _is_blank(run: Run) -> bool:
 def _explained(error: Exception, answer: Any, given: dict[str, Any]) -> Wrong:
     if isinstance(error, Wrong):
         return error
-    text = re.sub(r"\{\{.*?\}\}", "", str(error))  # TensorFlow's node names bury its reason
+    text = NOISE.sub("", str(error))
     message = f"Your code raised {type(error).__name__}: {text.strip()[:600]}"
     own_file = getattr(getattr(answer, "__code__", None), "co_filename", None)
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file]

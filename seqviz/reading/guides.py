@@ -84,7 +84,7 @@ def named_guides(entries: Entries) -> list[Guide]:
 
 
 def assign(
-    guides: list[Guide], groups: dict[Any, list[Path]], entries: Entries, chosen: list[Path]
+    guides: list[Guide], groups: dict[Any, list[Path]], chosen: list[Path]
 ) -> dict[Any, list[tuple[Guide, Path | None]]]:
     """For each group of one shape, its guides, each with the one field it names, if it does."""
     owned: dict[Any, list[tuple[Guide, Path | None]]] = {grid: [] for grid in groups}
@@ -107,10 +107,8 @@ def assign(
             fits = {grid: _fit(guide, grid) for grid in wanted}
             for grid in wanted:
                 # The lengths of CTC targets fit inside the input too, but are not its own.
-                foreign = fits[grid] < _SNUG and is_target(guide.path) > any(
-                    map(is_target, groups[grid])
-                )
-                unlikely = foreign or grid[0] == "alone"
+                foreign = is_target(guide.path) and not any(map(is_target, groups[grid]))
+                unlikely = (foreign and fits[grid] < _SNUG) or grid[0] == "alone"
                 if fits[grid] == max(fits.values()) and (guide.asked or not unlikely):
                     owned[grid].append((guide, None))
     return owned

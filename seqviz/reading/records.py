@@ -53,7 +53,7 @@ def read_record(record: Any, lengths: Any, how: How) -> Batch:
         {*candidates, *chosen}, key=lambda p: (p[-1] not in TOKEN_NAMES, list(entries).index(p))
     ):
         groups.setdefault(grid_of(entries[path]) or ("alone", path), []).append(path)
-    owned = assign(guides, groups, entries, chosen)
+    owned = assign(guides, groups, chosen)
     fields: dict[Path, Field] = {}
     plain = replace(how, mask=None, key_padding_mask=None, key=None)
     for grid, paths in groups.items():

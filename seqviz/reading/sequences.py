@@ -199,8 +199,8 @@ def _zeros_kept(rows: Rows) -> tuple[str, ...]:
 
 def _maybe_entries(rows: Rows, lengths: np.ndarray) -> tuple[str, ...]:
     """A loader's (x, tags) has the form of two equally long sequences of vectors."""
-    tables = all(is_array(row) and len(row.shape) > 1 for row in rows.rows)
-    if tables and 1 < len(lengths) < 5 and lengths.min() == lengths.max() and not rows.axis_in_row:
+    few_alike = 1 < len(lengths) < 5 and lengths.min() == lengths.max() and not rows.axis_in_row
+    if few_alike and all(is_array(row) and len(row.shape) > 1 for row in rows.rows):
         return (f"Read as {len(lengths)} sequences; if they are entries like (x, y), pass key=0.",)
     return ()
 

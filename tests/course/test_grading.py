@@ -1,4 +1,5 @@
 import pytest
+import tensorflow as tf
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -96,6 +97,14 @@ def test_an_exception_points_at_the_learners_line():
     assert "    return torch.stack([steps, lengths])" in verdict
     assert "Expected\nshape (2, 3)" in verdict
     assert "Your result" not in verdict
+
+
+def test_a_tensorflow_error_starts_with_its_reason():
+    def answer(lengths):
+        return tf.ones(2) + tf.ones(3)
+
+    verdict = " ".join(str(course.grade("01/mask", answer)).split())
+    assert "InvalidArgumentError: Incompatible shapes" in verdict
 
 
 def test_arrays_that_share_no_grid_are_given_by_their_shapes():

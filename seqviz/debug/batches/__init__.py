@@ -82,10 +82,10 @@ def _caveats(field: Field, how: How) -> Iterator[str]:
     """What the verdict rests on."""
     if field.faults or field.doubts:
         return
-    yield from field.layout.assumptions
-    store, padding = field.store, ~field.layout.mask
-    unchecked = how.pad is None and field.basis != "pad" and padding.any()
-    if unchecked and isinstance(store, Dense) and constant_over(store, padding) is None:
+    store, layout = field.store, field.layout
+    yield from layout.assumptions
+    unchecked = how.pad is None and field.basis != "pad" and layout.padding_share
+    if unchecked and isinstance(store, Dense) and constant_over(store, ~layout.mask) is None:
         yield (
             "The padding holds varied values, as a model's output may. If it should hold one, "
             f"the {field.basis} may be wrong: pass pad= to check."

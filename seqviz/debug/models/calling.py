@@ -15,7 +15,7 @@ from .tensors import is_a, like
 
 _LENGTHS = re.compile(r"(?!max|min|total|t(ar)?ge?t|trg|out|label|y_)(\w+_|seq)?len(gth)?s?", re.I)
 _UNCLEAR = re.compile(r"(\w+_)?masks?")
-_MAYBE_PADDING = re.compile(r"(?!encoder|decoder|cross|head|memory)(\w+_)?masks?")
+_MAYBE_PADDING = re.compile(f"(?!encoder|decoder|cross|head|memory){_UNCLEAR.pattern}")
 # What can be passed, named as the report prints it. The batch or an entry is its path instead.
 LENGTHS, REAL, ONES, PADDING = "lengths", "is_real", "is_real_01", "is_padding"
 Source = str | tuple

@@ -139,12 +139,8 @@ class Sample:
         elif not any(shape[1:]) and np.array_equal(plain(value), self.lengths):
             self.length_paths.add(path)
         is_sequence = len(shape) > 1 and path not in self.steps and "mask" not in str(path)
-        if (
-            is_sequence
-            and self.how.key is not None
-            and is_array(value)
-            and "int" in dtype_name(value)
-        ):
+        holds_ids = is_array(value) and "int" in dtype_name(value)
+        if is_sequence and holds_ids and self.how.key is not None:
             self.unvaried.append(path)
 
     def build(self, value: Any, path: tuple, trial: Trial, convert: Convert | None) -> Any:

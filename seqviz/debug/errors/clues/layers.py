@@ -140,7 +140,7 @@ def conv_features_last(e: Evidence) -> Clue:
 def beyond_positions(e: Evidence) -> Clue:
     if not any(re.search(r"^(pe|wpe|pos)$|^pos_|position", word) for word in e.words):
         return False
-    for call in (call for call in e.calls if call.name == "embedding"):
+    if call := next((call for call in e.calls if call.name == "embedding"), None):
         last, size = int(call.values["input"].max()), len(call.values["weight"])
         return last >= size and Seen(f"The table has {size} positions, and {last + 1} are needed.")
     size, width = sorted(sizes_quoted(e))

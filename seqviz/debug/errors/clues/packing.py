@@ -225,6 +225,6 @@ def unpacked_shards(e: Evidence) -> Clue:
 
 
 def lengths_gathered(e: Evidence) -> Clue:
-    named = {name: x for name, x in e.nearby.items() if re.search("len(gth)?s?$", name)}
-    lengths = tensors_among({name: x for name, x in named.items() if name in e.words})
-    return "gather" in e.words and bool(lengths) and Seen(listing(tensors_among(e.operands)))
+    used = e.words & tensors_among(e.nearby).keys()
+    has_lengths = any(re.search("len(gth)?s?$", name) for name in used)
+    return "gather" in e.words and has_lengths and Seen(listing(tensors_among(e.operands)))
