@@ -25,13 +25,14 @@ test: venv ## Run the unit tests, doctests and browser tests, and validate the l
 	$(PY) -m pytest
 	$(PY) $(NBVAL) notebooks
 
-lint: venv ## Check style and types
+lint: venv ## Check style, types and the layers of the package
 	$(PY) -m ruff check
 	$(PY) -m ruff format --check
 	$(PY) -m mypy
+	.venv/bin/lint-imports --no-cache
 
 bench: venv ## Measure speed beside the baselines
-	$(PY) benchmarks/run.py
+	$(PY) -m benchmarks
 
 lessons: venv ## Run the lessons and store their outputs
 	$(PY) tools/run_lessons.py
@@ -57,7 +58,7 @@ test-conda: .conda/built ## Validate the lessons on environment.yml's older fram
 test-ipywidgets7: ## Test the explorer on ipywidgets 7.7
 	@$(VENV) .venv-ipywidgets7 -e '.[course,test]'
 	.venv-ipywidgets7/bin/python -m pip install -q 'ipywidgets==7.7.1' 'jupyterlab_widgets<2'
-	.venv-ipywidgets7/bin/python -m pytest tests/explorer tests/browser
+	.venv-ipywidgets7/bin/python -m pytest tests/widgets tests/browser
 
 test-torch: ## Validate the torch lessons without TensorFlow
 	@$(VENV) .venv-torch -e '.[torch]' nbval

@@ -7,32 +7,33 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api import describe, show
-    from .convert import to_tensor
-    from .cost import Survey, survey
-    from .debug.batches import check
-    from .debug.errors import explain
-    from .debug.models import probe
+    from .core.layout import Layout
+    from .core.reading import describe
+    from .core.to_tensor import to_tensor
+    from .debug.check import check
+    from .debug.explain import explain
+    from .debug.probe import probe
     from .debug.report import Finding, Report
-    from .explorer import explore
-    from .layout import Layout
-    from .picture import Picture
+    from .debug.survey import Survey, survey
+    from .drawing.picture import Picture
+    from .drawing.show import show
+    from .widgets.explore import explore
 
 # Loaded on first use, so that importing seqviz costs nothing.
 _HOMES = {
-    "describe": "api",
-    "show": "api",
-    "to_tensor": "convert",
-    "explore": "explorer",
-    "check": "debug.batches",
-    "probe": "debug.models",
-    "explain": "debug.errors",
-    "survey": "cost",
-    "Layout": "layout",
-    "Picture": "picture",
+    "describe": "core.reading",
+    "show": "drawing.show",
+    "to_tensor": "core.to_tensor",
+    "explore": "widgets.explore",
+    "check": "debug.check",
+    "probe": "debug.probe",
+    "explain": "debug.explain",
+    "survey": "debug.survey",
+    "Layout": "core.layout",
+    "Picture": "drawing.picture",
     "Report": "debug.report",
     "Finding": "debug.report",
-    "Survey": "cost",
+    "Survey": "debug.survey",
 }
 __all__ = [
     "Finding",

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from .optional import missing
+from .core.optional import missing
 
 _PACKAGE = Path(__file__).resolve().parent
 

@@ -1,7 +1,7 @@
 """Look inside a Picture."""
 
-from seqviz.scene import Cell, Label
-from seqviz.typeset import FONTS, text_width
+from seqviz.core.typeset import FONTS, text_width
+from seqviz.drawing.scene import Cell, Label
 
 AWKWARD = [
     ["<script>alert(1)</script>", "$x$", "$\\frac$", "a\nb", "\x00\x1b[31m"],

@@ -11,11 +11,11 @@ from PIL import Image
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
 import seqviz as sv
-from seqviz.picture import Picture
-from seqviz.reading import How, read_one
-from seqviz.scene import prose, stack
-from seqviz.views import panels
-from seqviz.views.sheet import Options, Sheet
+from seqviz.core.reading import How, read_one
+from seqviz.drawing.picture import Picture
+from seqviz.drawing.scene import prose, stack
+from seqviz.drawing.views import panels
+from seqviz.drawing.views.sheet import Options, Sheet
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 VOCAB = "0abcdefghijklmnopqrstuvwxyz"

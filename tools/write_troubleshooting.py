@@ -9,9 +9,9 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
-from seqviz.debug.errors import Rule, holds, rules
-from seqviz.debug.errors.evidence import gather
-from tests.debug.explain_cases import CASES, raised
+from seqviz.debug.explain import Rule, holds, rules
+from seqviz.debug.explain.evidence import gather
+from tests.debug.explain.explain_cases import CASES, raised
 
 ROOT = Path(__file__).parents[1]
 INTRO = """\
@@ -39,7 +39,7 @@ In the fixes, `rows` is a list of sequences, `x` the padded batch (batch first),
 batch of token ids and `ds` a `tf.data.Dataset`. `mask` is True on real steps, and `padding` is its
 opposite. The pad, pack and unpack functions are those of `torch.nn.utils.rnn`.
 
-This page is generated from [the table of rules](../seqviz/debug/errors/rules.toml), whose header
+This page is generated from [the table of rules](../seqviz/debug/explain/rules.toml), whose header
 says how to add one.
 """
 
@@ -68,7 +68,7 @@ def entry(rule: Rule, messages: list[str]) -> str:
 
 
 def page() -> str:
-    table = (ROOT / "seqviz/debug/errors/rules.toml").read_text(encoding="utf-8")
+    table = (ROOT / "seqviz/debug/explain/rules.toml").read_text(encoding="utf-8")
     headings = {code: title for title, code in re.findall(r"# ---- (.*)\n\n\[(.*)\]", table)}
     links = (
         f"- [{t}](#{re.sub('[.,]', '', t).lower().replace(' ', '-')})\n" for t in headings.values()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters import is_array, to_numpy
+from ..core.frameworks import is_array, to_numpy
 from .exercises import Wrong
 
 Value = np.ndarray | list[np.ndarray]  # one array, or rows of different lengths

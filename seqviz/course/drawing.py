@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters import is_array
-from ..scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
-from ..views.grid import grid
+from ..core.frameworks import is_array
+from ..drawing.scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
+from ..drawing.views.grid import grid
 from .comparing import Part, Value, as_array, as_rows, differs, is_rows, shape_of, written
 from .exercises import Wrong
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..optional import require
+from ..core.optional import require
 
 
 def device() -> Any:

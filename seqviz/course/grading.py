@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters import is_array
-from ..debug.errors.evidence import NOISE
-from ..picture import Illustrated, Picture
-from ..typeset import wrapped
+from ..core.errors import NOISE
+from ..core.frameworks import is_array
+from ..core.typeset import wrapped
+from ..drawing.picture import Illustrated, Picture
 from . import exercises
 from .comparing import Part, compare_dtypes, compare_values, pair
 from .drawing import draw_case

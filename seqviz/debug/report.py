@@ -6,8 +6,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import Literal
 
-from ..picture import Illustrated, Picture
-from ..typeset import wrapped
+from ..core.typeset import wrapped
+from ..drawing.picture import Illustrated, Picture
 
 Level = Literal["error", "warning", "note"]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...optional import require
+from ...core.optional import require
 from . import Exercise, Mistake, token_rows
 
 torch = require("torch")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...optional import require
+from ...core.optional import require
 from . import Exercise, Mistake, Wrong, token_rows
 
 tf = require("tensorflow")

@@ -1,0 +1,80 @@
+"""Pictures, against drawing them by hand with matplotlib."""
+
+from __future__ import annotations
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import seqviz as sv
+from seqviz.drawing.painters import glyphs, mpl
+
+from .measure import batch_of, faster, peak_bytes, report, seconds, within
+
+
+def by_hand(ax, batch, lengths, labelled=True):
+    """What people write today."""
+    ax.imshow(np.arange(batch.shape[1]) < lengths[:, None], aspect="auto")
+    for (row, step), value in np.ndenumerate(batch) if labelled else ():
+        ax.text(step, row, str(value), ha="center", va="center")
+
+
+def our_png(batch: np.ndarray, lengths: np.ndarray) -> bytes:
+    glyphs.outline.cache_clear()  # a new batch has new tokens
+    picture = sv.show(batch, lengths, batch_first=True)
+    return mpl.png(picture._scene, picture._palette)
+
+
+def their_png(
+    batch: np.ndarray, lengths: np.ndarray, size: tuple[int, int], labelled: bool
+) -> None:
+    figure = Figure((size[0] / 200, size[1] / 200), 200)
+    by_hand(figure.subplots(), batch, lengths, labelled)
+    figure.savefig(io.BytesIO(), format="png")
+
+
+def picture(rows: int, steps: int, target: float, *, labelled: bool) -> bytes:
+    batch = batch_of(rows, steps)
+    png = our_png(*batch)
+    size = Image.open(io.BytesIO(png)).size
+    times = seconds(lambda: our_png(*batch), lambda: their_png(*batch, size, labelled))
+    faster(f"{'labelled' if labelled else 'overview of'} {rows} x {steps} to PNG", *times, target)
+    return png
+
+
+def memory() -> None:
+    # NumPy, because tracemalloc sees its allocations and not torch's. The code path is the same.
+    _, lengths = batch_of(256, 512)
+    tensor = np.ones((256, 512, 1024), np.float32)
+    tensor *= (np.arange(512) < lengths[:, None])[..., None]
+    extra = peak_bytes(lambda: sv.show(tensor, lengths)._repr_mimebundle_())
+    sizes = (f"{size / 1e6:,.0f} MB" for size in (extra, tensor.nbytes))
+    share = extra / tensor.nbytes
+    report("memory to show 256 x 512 x 1024", *sizes, f"{share:.1%}", "10%", share < 0.1)
+
+
+def importing() -> None:
+    def python(code: str) -> str:
+        return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+
+    within(
+        "import seqviz",
+        *seconds(lambda: python("import seqviz"), lambda: python("import numpy")),
+        1.5,
+    )
+    heavy = "{'torch', 'tensorflow', 'matplotlib', 'ipywidgets'}"
+    loaded = python(f"import sys, seqviz; print(len({heavy} & set(sys.modules)))")
+    report("heavy packages that it loads", loaded, "", "", "0", loaded == "0")
+
+
+def main() -> None:
+    picture(32, 40, 8, labelled=True)
+    picture(8, 12, 4, labelled=True)
+    size = len(picture(4096, 2048, 2, labelled=False))
+    report("size of that overview", f"{size / 1000:.0f} KB", "", "", "150 KB", size < 150_000)
+    memory()
+    importing()

@@ -1,0 +1,154 @@
+"""Read a padded tensor: a mask wins over lengths, and lengths over the pad value."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import Fault
+from ..layout import Layout, likelier_side, run_lengths, side_of
+from ..typeset import brief, listed
+from . import axes
+from .evidence import constant_over, filling, unnamed_pad, usual_pad
+from .fields import Field, How
+from .given import disagreement, lengths_from, mask_from
+from .scanning import comparable
+from .stores import Dense
+
+LEFT = 'Read as padded on the left, as the {} show; else pass side="right".'
+
+
+def read_dense(values: Any, lengths: Any, how: How) -> Field:
+    """Lengths or a mask that cannot be used go into `faults`, so that `check` can still draw."""
+    try:
+        return _read(values, lengths, how)
+    except Fault as fault:
+        if lengths is None and not how.has_mask:
+            raise
+        without = replace(how, mask=None, key_padding_mask=None)
+        stand_in = None
+        if fault.code == "length-too-long":
+            width = axes.oriented(values, lengths_from(lengths), None, without)[0].width
+            stand_in = np.minimum(lengths_from(lengths), width)
+        field = _read(values, stand_in, without)
+        return replace(field, faults=(fault,), layout=replace(field.layout, assumptions=()))
+
+
+def _read(values: Any, given_lengths: Any, how: How) -> Field:
+    lengths = None if given_lengths is None else lengths_from(given_lengths)
+    mask = mask_from(how) if how.has_mask else None
+    if mask is not None and mask.ndim > 2:  # as shaped for broadcasting: (B, T, 1), (B, 1, 1, T)
+        inner = [size for size in mask.shape[1:] if size != 1] or [1]
+        mask = mask.reshape(len(mask), *inner) if len(inner) == 1 else mask
+    store, assumed = axes.oriented(values, lengths, mask, how)
+    if lengths is not None:
+        axes.check_fit(store, lengths, how.pad)
+    if mask is not None:
+        field = _by_mask(store, axes.aligned(store, mask, how), lengths, how)
+    elif lengths is not None:
+        field = _by_lengths(store, lengths, how)
+    else:
+        field = _by_pad(store, how)
+    return replace(field.noting(*assumed), time_first=store.time_axis == 0)
+
+
+def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Field:
+    counted, padding = mask.sum(axis=1, dtype=np.int64), ~mask
+    clean_side = side_of(padding)
+    side = (clean_side or likelier_side(padding)) if padding.any() else how.side or "right"
+    layout = Layout(counted, store.width, side, _holes=None if clean_side else mask.copy())
+    doubt = _inverted(store, mask, lengths, how)
+    if not doubt and lengths is not None:
+        doubt = disagreement(counted, lengths)
+    if not doubt and how.side and padding.any() and clean_side not in (None, how.side):
+        message = f"side is {how.side!r}, but the mask puts the padding on the {side}."
+        doubt = Fault("side-disagrees", message, "The mask was followed; leave out side=.")
+    return Field(store, layout, how.pad, "mask", doubts=(doubt,) if doubt else ())
+
+
+def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Fault | None:
+    counted = mask.sum(axis=1)
+    if lengths is not None and (counted == lengths).all():
+        return None
+    if lengths is not None and (store.width - counted == lengths).all():
+        clue = "it is False on as many steps as the lengths count"
+    elif mask.size and not mask.any():
+        clue = "it leaves no real step at all"
+    elif mask.any() and not mask.all() and (store.equals(usual_pad(store, how.pad)) == mask).all():
+        clue = "it keeps exactly the steps that hold the pad value"
+    elif not counted.min() and _keeps_only_padding(store, mask):
+        clue = "it drops whole rows, and keeps only the ends of others"
+    else:
+        return None
+    given, other = ("mask", "key_padding_mask")[:: 1 if how.mask is not None else -1]
+    return Fault(
+        "mask-inverted",
+        f"The {given} looks inverted: read as given, {clue}.",
+        f"Invert it, or pass it as {other}=. mask is True on real steps (Keras, Hugging Face); "
+        "key_padding_mask is True on padding (nn.Transformer).",
+        range(store.rows),
+    )
+
+
+def _keeps_only_padding(store: Dense, mask: np.ndarray) -> bool:
+    """An inverted mask empties the longest row and fills none, and it drops varied values."""
+    ends_only = side_of(mask) == "right" and not mask.all(axis=1).any()
+    return ends_only and constant_over(store, ~mask) is None
+
+
+def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
+    seen = filling(store, lengths, how.pad)
+    side = how.side or (seen.side if seen else "right")
+    assumed, doubt = [], None
+    if seen and seen.side != side:
+        doubt = Fault(
+            "side-disagrees",
+            f"side is {side!r}, but the lengths match runs of {brief(seen.value)} on the "
+            f"{seen.side}, so real steps are being read as padding.",
+            f"Pass side={seen.side!r}.",
+            np.flatnonzero(lengths < store.width),
+        )
+        if constant_over(store, ~Layout(lengths, store.width, side).mask) == seen.value:
+            doubt = None
+    elif not seen and lengths.min() < store.width:
+        doubt = axes.swapped(store, lengths, how.pad)
+        if not how.side:
+            assumed = ['Assumed padding on the right; else pass side="left".']
+    elif side == "left" and not how.side:
+        assumed = [LEFT.format("lengths and pad runs")]
+    pad = seen.value if seen and how.pad is None else how.pad
+    layout = Layout(lengths, store.width, side, tuple(assumed))
+    return Field(store, layout, pad, "lengths", doubts=(doubt,) if doubt else ())
+
+
+def _by_pad(store: Dense, how: How) -> Field:
+    pad = usual_pad(store, how.pad)
+    found = store.equals(pad)
+    side = how.side or likelier_side(found)
+    runs = run_lengths(found, side)
+    assumed, doubt = [], None
+    if how.pad is None:
+        assumed.append(f"Assumed the pad value {pad!r}; else pass lengths=, mask= or pad=.")
+    if side == "left" and not how.side:
+        assumed.append(LEFT.format("pad runs"))
+    if comparable(pad, store.values) is None:
+        message = f"pad is {brief(pad)}, which a {store.dtype} tensor cannot hold."
+        doubt = Fault("pad-unused", message, "Pass the value that the tensor was padded with.")
+    elif not runs.any() and found.any() and how.side and side_of(found) not in (None, side):
+        rows, shown = np.flatnonzero(found.any(axis=1)), side_of(found)
+        message = f"side is {side!r}, but rows {listed(rows)} have pad runs on the {shown}."
+        doubt = Fault("side-disagrees", message, f"Pass side={shown!r}.", rows)
+    if not doubt and not runs.any() and (other := unnamed_pad(store)) is not None:
+        rows = np.flatnonzero(store.equals(other)[:, -1])
+        doubt = Fault(
+            "pad-unused",
+            f"No row is padded with {brief(pad)}, but rows {listed(rows)} end in runs of "
+            f"{brief(other)}.",
+            f"If that is the padding, pass pad={brief(other)}, and use it for masks, padding_idx "
+            "and ignore_index too.",
+            rows,
+        )
+    layout = Layout(store.width - runs, store.width, side, tuple(assumed))
+    return Field(store, layout, pad, "pad", doubts=(doubt,) if doubt else ())

@@ -1,0 +1,243 @@
+"""`to_tensor`: nested lists and arrays to one padded torch tensor, with every value kept."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from .frameworks import is_array, to_numpy
+from .layout import Side
+from .optional import require
+from .reading import How
+from .reading.nested import Shape, is_list, largest, ranks_clash
+from .reading.sequences import read_rows, rows_of
+from .reading.stores import Rows
+from .typeset import brief
+
+MAX_VALUES = 2**31
+_COLLATE = """\
+def collate(items):
+    sequences, labels = zip(*items)
+    return *sv.to_tensor(sequences), torch.tensor(labels)"""
+
+
+def to_tensor(
+    sequences: Any,
+    *,
+    batch_first: bool = True,
+    pad: float = 0,
+    side: Side = "right",
+    steps: Literal["same", "flatten", "pad"] = "same",
+    dtype: Any = None,
+    device: Any = None,
+) -> tuple[Any, Any]:
+    """Pad sequences into one tensor, and return it with their lengths (int64, on the CPU).
+
+    >>> to_tensor([[1, 2], [3, 4, 5]])
+    (tensor([[1, 2, 0],
+             [3, 4, 5]]), tensor([2, 3]))
+
+    With `steps="same"`, all steps have one shape, which is kept. "flatten" ravels each step and
+    pads it to the widest, as an LSTM wants. "pad" pads each axis of a step, so that positions keep
+    their meaning. A None step is all padding, and counts in the length. Integers become int64,
+    and floats or a mix float32, unless you pass a torch `dtype`.
+    """
+    torch = require("torch")
+    if batch_first is None or side is None:
+        raise TypeError(
+            f"batch_first is {batch_first} and side is {side!r}, but a new tensor needs both.\n"
+            'Pass True or False, and "right" or "left", or leave them out.'
+        )
+    pad = How(pad=pad, side=side, batch_first=batch_first).pad
+    if steps not in ("same", "flatten", "pad"):
+        raise ValueError(f'steps is {brief(steps)}, but it must be "same", "flatten" or "pad".')
+    if not isinstance(pad, int | float):
+        raise TypeError(f"pad is {brief(pad)}, but a tensor is padded with a number, such as 0.")
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        raise TypeError(f"dtype is {brief(dtype)}; pass a torch dtype, such as torch.float64.")
+    rows = rows_of(sequences)
+    _refuse_labelled(rows)
+    store, lengths = read_rows(sequences, rows)
+    step = _step_shape(store, steps)
+    shape = (len(rows), int(lengths.max()), *step)
+    if math.prod(shape) > MAX_VALUES:
+        raise ValueError(
+            f"The tensor would have shape {shape}, past the limit of {MAX_VALUES:,} values.\n"
+            "Convert fewer rows at a time, or cut the longest."
+        )
+    target = dtype or _natural_dtype(store, lengths, pad, torch)
+    filler = _Filler(torch, target, asked=dtype is not None, flatten=steps == "flatten")
+    if device is None:
+        device = next((found for row in store.rows if (found := _device(row, torch))), "cpu")
+    padded = filler.cast(np.array(pad), "pad").to(device).expand(shape).contiguous().clone()
+    for index, (row, length) in enumerate(zip(store.rows, lengths.tolist(), strict=True)):
+        start = shape[1] - length if side == "left" else 0
+        contents = store.row_contents[index]
+        whole = contents.regular and not contents.has_none and len(contents.shapes) == 1
+        filler.row(padded[index, start : start + length], row, f"Row {index}", whole)
+    filler.warn_of_merges()
+    return padded if batch_first else padded.transpose(0, 1).contiguous(), torch.tensor(lengths)
+
+
+def _refuse_labelled(rows: list) -> None:
+    def is_labelled(item: Any) -> bool:
+        if not isinstance(item, tuple | list) or not 1 < len(item) < 5:
+            return False
+        shapes = {
+            tuple(p.shape) if is_array(p) else (1,) * is_list(p) for p in item if p is not None
+        }
+        return () in shapes and ranks_clash(shapes) is not None
+
+    if rows and (all(map(is_labelled, rows)) or isinstance(rows[0], Mapping)):
+        raise TypeError(
+            f"Row 0 is {brief(rows[0])}, which looks like a sequence with its label, but to_tensor "
+            f"takes bare sequences.\nAs a collate_fn, split the items first:\n\n{_COLLATE}"
+        )
+
+
+def _step_shape(store: Rows, steps: str) -> Shape:
+    shapes = store.step_shapes
+    if steps == "flatten":
+        return (max(_widths(store), default=1),)
+    uneven = [i for i, row in enumerate(store.row_contents) if not row.regular]
+    if steps == "same" and (len(shapes) > 1 or uneven):
+        found = f"A step of row {uneven[0]} is not rectangular" if uneven else ""
+        if len(shapes) > 1:
+            one, other = sorted(shapes)[:2]
+            where = [
+                next(i for i, c in enumerate(store.row_contents) if s in c.shapes)
+                for s in (one, other)
+            ]
+            found = f"Row {where[0]} has a step of shape {one}, and row {where[1]} one of {other}"
+        raise ValueError(
+            f'{found}, but steps="same" wants one shape.\nPass steps="pad" to pad each axis, or '
+            'steps="flatten" to ravel each step. If time is the last axis, transpose each row.'
+        )
+    return largest(shapes)
+
+
+def _widths(store: Rows) -> Iterator[int]:
+    for index, (row, contents) in enumerate(zip(store.rows, store.row_contents, strict=True)):
+        if contents.regular:
+            yield from map(math.prod, contents.shapes)
+            continue
+        for step in (step for step in row if step is not None):
+            yield sum(math.prod(np.shape(leaf)) for leaf in _leaves(step, f"Row {index}"))
+
+
+def _natural_dtype(store: Rows, lengths: np.ndarray, pad: float, torch: Any) -> Any:
+    # An empty row holds no values, so the float32 of `tensor([])` has no say.
+    names = {
+        n for row, size in zip(store.row_contents, lengths, strict=True) if size for n in row.dtypes
+    }
+    if any("complex" in name for name in names):
+        return torch.complex64
+    if names and all(name.startswith("bool") for name in names) and pad in (0, 1):
+        return torch.bool
+    whole = names and all("int" in name or "bool" in name for name in names)
+    return torch.int64 if whole else torch.float32
+
+
+def _device(row: Any, torch: Any) -> Any:
+    first = row if is_array(row) else next((step for step in row if step is not None), None)
+    return first.device if isinstance(first, torch.Tensor) else None
+
+
+class _Filler:
+    """Writes values into the padded tensor, refusing a cast that would lose them."""
+
+    def __init__(self, torch: Any, dtype: Any, *, asked: bool, flatten: bool) -> None:
+        self.torch, self.dtype, self.asked, self.flatten = torch, dtype, asked, flatten
+        self.large: list[np.ndarray] = []  # whole numbers that float32 might not tell apart
+
+    def row(self, target: Any, row: Any, name: str, whole: bool) -> None:
+        if whole and (is_array(row) or not _holds_arrays(row)):
+            values = self.cast(row, name)
+            values = values.reshape(len(values), -1) if self.flatten else values
+            target[tuple(map(slice, values.shape))] = values
+            return
+        for time, step in enumerate(row):
+            if step is not None and self.flatten:
+                leaves = [self.cast(leaf, name).reshape(-1) for leaf in _leaves(step, name)]
+                if leaves:
+                    values = self.torch.cat(leaves)
+                    target[time, : len(values)] = values
+            else:
+                self._block(target[time], step, name)
+
+    def _block(self, target: Any, value: Any, name: str) -> None:
+        if is_list(value) and any(is_list(v) or is_array(v) or v is None for v in value):
+            for index, item in enumerate(value):
+                self._block(target[index], item, name)
+        elif value is not None and (values := self.cast(value, name)).numel():
+            target[tuple(map(slice, values.shape))] = values
+
+    def cast(self, value: Any, name: str) -> Any:
+        torch, source = self.torch, value
+        if not isinstance(value, torch.Tensor):
+            array = to_numpy(list(value) if is_list(value) else value)
+            if np.ma.is_masked(value):
+                raise TypeError(f"{name} has masked values.\nChoose what they are: .filled(0).")
+            if array.dtype.kind not in "biufc":
+                raise TypeError(
+                    f"{name} is {brief(value)}, but a tensor holds only numbers that fit 64 bits.\n"
+                    "Turn text into ids first, and other values into floats."
+                )
+            # A copy, because torch refuses negative strides and foreign byte orders.
+            source = torch.from_numpy(
+                array.astype(array.dtype.name, order="C").view(array.dtype.name)
+            )
+        if source.dtype == self.dtype:
+            return source
+        if source.is_complex() and not self.dtype.is_complex:
+            raise TypeError(
+                f"{name} is complex, which {self.dtype} cannot hold.\nLeave out dtype=."
+            )
+        result = source.to(self.dtype)
+        before, after = to_numpy(source), to_numpy(result)
+        rounds = self.dtype.is_floating_point or self.dtype.is_complex
+        lost = np.isfinite(before) & ~np.isfinite(after) if rounds else before != after
+        if lost.any():
+            raise ValueError(
+                f"{name} holds {before[lost][0]}, which {self.dtype} cannot.\n"
+                "Pass a dtype= that holds it, such as torch.float64."
+            )
+        if self.dtype == torch.float32 and not self.asked and name != "pad":
+            self.large.append(before[(abs(before) >= 2**24) & (before == np.round(before))])
+        return result
+
+    def warn_of_merges(self) -> None:
+        distinct = sorted({value for part in self.large for value in part.tolist()})
+        merged = np.flatnonzero(np.diff(np.array(distinct, np.float32)) == 0)
+        if len(merged):
+            one, other = distinct[merged[0] : merged[0] + 2]
+            warnings.warn(
+                f"float32 cannot tell {one:.0f} from {other:.0f}. To keep such whole numbers "
+                "apart, pass dtype=torch.float64, or subtract an offset first.",
+                stacklevel=3,
+            )
+
+
+def _holds_arrays(value: Any) -> bool:
+    """Arrays inside lists are placed one by one, which keeps their gradients and devices."""
+    if not is_list(value):
+        # NumPy turns a list that mixes uint64 and int into floats.
+        return isinstance(value, np.uint64) or (
+            is_array(value) and not isinstance(value, np.generic)
+        )
+    return not set(map(type, value)) <= {int, float, bool} and any(map(_holds_arrays, value))
+
+
+def _leaves(step: Any, name: str) -> list:
+    if step is None:
+        raise ValueError(
+            f"{name} has a None inside a step, which would shift the values after it.\n"
+            'Fill it in, or pass steps="pad".'
+        )
+    if is_list(step) and any(is_list(v) or is_array(v) or v is None for v in step):
+        return [leaf for item in step for leaf in _leaves(item, name)]
+    return [step]

@@ -1,0 +1,230 @@
+"""Packing, unpacking, and what is done with the results."""
+
+from __future__ import annotations
+
+import re
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ....core.frameworks import to_numpy
+from ....drawing.picture import Picture
+from ....drawing.show import show
+from ..evidence import Evidence
+from ..expression import CALLS, names_in
+from ..values import is_a, is_array, sketch
+from . import Clue, Seen, inputs, listing, sizes_quoted, tensors_among, where
+
+
+def _lengths(e: Evidence) -> list[int]:
+    """The lengths in the caller's order: with enforce_sorted=False, torch has sorted them."""
+    lengths, order = to_numpy(e.given["lengths"]), e.given.get("sorted_indices")
+    return (lengths if order is None else lengths[np.argsort(to_numpy(order))]).tolist()
+
+
+def _with_lengths(e: Evidence, text: str, rows: tuple[int, ...]) -> Seen:
+    x, order, first = e.given["input"], e.given.get("sorted_indices"), e.given["batch_first"]
+
+    def draw() -> Picture:
+        batch = x if order is None else x.index_select(0 if first else 1, order.argsort())
+        return show(batch, _lengths(e), batch_first=first, side="right")
+
+    return Seen(f"The lengths are {sketch(_lengths(e))}{text}.", rows, draw)
+
+
+def unsorted(e: Evidence) -> Clue:
+    rows = tuple(i + 1 for i in where(np.diff(_lengths(e)) > 0))
+    return _with_lengths(e, f": row {rows[0]} is longer than row {rows[0] - 1}", rows)
+
+
+def empty_rows(e: Evidence) -> Clue:
+    rows = where(n <= 0 for n in _lengths(e))
+    return _with_lengths(e, f": see row {rows[0]}", rows)
+
+
+def input_not_padded(e: Evidence) -> Clue:
+    x = e.given["input"]
+    return not is_a(x, "Tensor") or x.is_nested or x.ndim < 2
+
+
+def lengths_off_cpu(e: Evidence) -> Clue:
+    device = e.given["lengths"].device.type
+    return device != "cpu" and Seen(f"Here lengths is on {device}.")
+
+
+def lengths_not_a_vector(e: Evidence) -> Clue:
+    return not is_a(e.given["lengths"], "Tensor") or e.given["lengths"].ndim != 1
+
+
+def lengths_miscounted(e: Evidence) -> Clue:
+    axis, lengths = 0 if e.given["batch_first"] else 1, _lengths(e)
+    rows = e.given["input"].shape[axis]
+    text = f"Axis {axis} is read as {rows} rows, but there are {len(lengths)} lengths"
+    return rows != len(lengths) and Seen(f"{text}: {sketch(lengths)}.")
+
+
+def lengths_fit_other_axis(e: Evidence) -> Clue:
+    x, lengths, first = e.given["input"], _lengths(e), e.given["batch_first"]
+    rows, steps = x.shape[1::-1] if first else x.shape[:2]
+    if rows != len(lengths) or steps == rows or max(lengths) > steps:
+        return False
+    text = f"The {rows} lengths {sketch(lengths)} fit with batch_first={not first}."
+    return Seen(text, draw=lambda: show(x, lengths, batch_first=not first, side="right"))
+
+
+def packed_short_of_data(e: Evidence) -> Clue:
+    packed = e.given["sequence" if "sequence" in e.given else "input"]
+    sizes = to_numpy(packed.batch_sizes)
+    lengths = (sizes > np.arange(sizes[0])[:, None]).sum(1)
+    if packed.unsorted_indices is not None:
+        lengths = lengths[to_numpy(packed.unsorted_indices)]
+    text = f"Here the lengths {sketch(lengths.tolist())} promise {sizes.sum()} steps"
+    held = len(packed.data)
+    return bool(sizes.sum() > held) and Seen(f"{text}, but the data holds {held}.")
+
+
+def packed_by_hand(e: Evidence) -> Clue:
+    if "sequence" not in e.given:  # the constructor itself refused
+        return True
+    sizes = e.given["sequence"].batch_sizes
+    return "int64" not in str(sizes.dtype) or bool((sizes.diff() > 0).any())
+
+
+def _packed(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if is_a(value, "PackedSequence")}
+
+
+def _packs(e: Evidence) -> bool:
+    """Whether the expression packs, by itself or in a function that it calls, and stays packed."""
+    functions = [value for value in e.operands.values() if type(value) is FunctionType]
+    names = e.words.union(*(names_in(function.__code__) for function in functions))
+    unpacks = names & {"pad_packed_sequence", "unpack_sequence"} or "data" in e.words
+    return bool(names & {"pack_padded_sequence", "pack_sequence"}) and not unpacks
+
+
+def packed_operand(e: Evidence) -> Clue:
+    named = "PackedSequence" in e.message
+    if "to unpack" in e.message and CALLS in e.words:
+        return _packs(e) and not any(is_a(value, "Module") for value in e.operands.values())
+    name, packed = next(iter(_packed(inputs(e)).items()), ("", None))
+    if packed is None:
+        return named or _packs(e)
+    # In packed.data[...] it is not the PackedSequence that is misused.
+    if not named and e.words & set(packed._fields):
+        return False
+    return Seen(listing({name: packed}), draw=lambda: show(packed))
+
+
+def packed_indexed(e: Evidence) -> Clue:
+    """packed[-1] raises nothing by itself: it is the last of the tuple's four parts."""
+    last_part = any(f"{name}[-1]" in e.operands for name in _packed(e.operands))
+    return (last_part or "tuple ind" in e.message) and packed_operand(e)
+
+
+def given_packed(e: Evidence) -> Clue:
+    return bool(_packed(e.operands)) and Seen(listing(_packed(e.operands)))
+
+
+def packed_then_backward(e: Evidence) -> Clue:
+    return _was_unpacked(e, e.given["self"])
+
+
+def _length_vectors(e: Evidence) -> dict[str, Any]:
+    tensors = tensors_among(e.operands)
+    return {name: x for name, x in tensors.items() if "len" in name.lower() and x.ndim == 1}
+
+
+def lengths_as_index(e: Evidence) -> Clue:
+    for name, lengths in _length_vectors(e).items():
+        if sizes_quoted(e) == {longest := int(lengths.max())}:
+            text = f"Here {name} is {sketch(lengths.tolist())}, and the last step is {longest - 1}."
+            return Seen(text, where(lengths == longest))
+    return False
+
+
+def lengths_not_a_column(e: Evidence) -> Clue:
+    for name, lengths in _length_vectors(e).items():
+        last_axis = max(x.ndim for x in tensors_among(e.operands).values()) - 1
+        fails_there = int(e.message.split()[-1]) in (last_axis, last_axis - ("sum" in e.words))
+        if len(lengths) in sizes_quoted(e) and fails_there and e.words & {"arange", "sum"}:
+            return not e.words & {"unsqueeze", "view"} and Seen(listing({name: lengths}))
+    return False
+
+
+def _is_result_pair(value: Any) -> bool:
+    """(output, state) from an RNN, its (h_n, c_n), or (padded, lengths) from unpacking."""
+    if type(value) is not tuple or len(value) != 2:
+        return False
+    first, second = value[0], value[1][0] if type(value[1]) is tuple else value[1]
+    if is_a(first, "PackedSequence") or not is_a(first, "Tensor") or not is_a(second, "Tensor"):
+        return is_a(first, "PackedSequence")
+    if second.ndim == 1:
+        return "int64" in str(second.dtype) and int(second.max()) in first.shape[:2]
+    state = first.ndim == second.ndim == 3 and second.shape[1] in first.shape[:2]
+    return state and first.shape[2] in (second.shape[2], 2 * second.shape[2])
+
+
+def result_pair(e: Evidence) -> Clue:
+    pairs = {name: value for name, value in inputs(e).items() if _is_result_pair(value)}
+    called = any(is_a(value, "RNNBase") for value in e.operands.values()) and not e.calls
+    return Seen(listing(pairs)) if pairs else called or "pad_packed_sequence" in e.words
+
+
+def _was_unpacked(e: Evidence, tensor: Any) -> bool:
+    nodes = [tensor.grad_fn] if tensor.grad_fn else []
+    seen = set(nodes)
+    for node in nodes:
+        if "PackPaddedSequence" in node.name():
+            return True
+        parents = {parent for parent, _ in node.next_functions if parent} - seen
+        seen |= parents
+        nodes += parents
+    return "pad_packed_sequence" in e.mentions
+
+
+def _longest_rows(e: Evidence) -> set[int]:
+    """The longest length of each PackedSequence or vector of lengths in sight."""
+    widths = {len(packed.batch_sizes) for packed in _packed(e.nearby).values()}
+    for value in (value for name, value in e.nearby.items() if "len" in name.lower()):
+        if is_array(value) and len(value.shape) == 1 and "int" in str(value.dtype):
+            value = to_numpy(value[:10_000]).tolist()
+        if type(value) is list and value and all(type(n) is int for n in value):
+            widths.add(max(value))
+    return widths
+
+
+def unpacked_narrower(e: Evidence) -> Clue:
+    if re.search(r"non-singleton dimension [2-9]", e.message):
+        return False
+    sizes = sizes_quoted(e)
+    others, longest = tensors_among(e.nearby | e.operands), _longest_rows(e)
+    for name, out in tensors_among(e.operands).items():
+        for time in (1, 0) if out.ndim >= 3 else ():
+            rows, width = out.shape[1 - time], out.shape[time]
+            if longest and width not in longest:
+                continue
+            if not (_was_unpacked(e, out) or (longest and "pad_packed_sequence" in e.imports)):
+                continue
+            for other, x in others.items():
+                if x.ndim < 2 or x.shape[1 - time] != rows or (wide := x.shape[time]) <= width:
+                    continue
+                if {width, wide} <= sizes or {rows * width, rows * wide} <= sizes:
+                    return Seen(f"Here {name} has {width} steps and {other} has {wide}.")
+    return False
+
+
+def unpacked_shards(e: Evidence) -> Clue:
+    gathered = [call.values.get("inputs") for call in e.calls if call.name == "Gather.forward"]
+    lists = [v for v in (*gathered, *e.operands.values()) if type(v) in (list, tuple) and v]
+    parts = next((v for v in lists if is_a(v[0], "Tensor")), [*tensors_among(e.operands).values()])
+    shapes = [tuple(part.shape) for part in parts]
+    only_time = len({s[2:] for s in shapes}) == 1 and len(shapes[0]) > 2 and len(set(shapes)) > 1
+    text = f"Here the parts have shapes {sketch(shapes)}."
+    return only_time and _was_unpacked(e, parts[0]) and Seen(text)
+
+
+def lengths_gathered(e: Evidence) -> Clue:
+    used = e.words & tensors_among(e.nearby).keys()
+    has_lengths = any(re.search("len(gth)?s?$", name) for name in used)
+    return "gather" in e.words and has_lengths and Seen(listing(tensors_among(e.operands)))

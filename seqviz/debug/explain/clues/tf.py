@@ -1,0 +1,137 @@
+"""tf.data, SequenceExample and Keras."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any
+
+import numpy as np
+
+from ....core.frameworks import to_numpy
+from ....drawing.show import show
+from ..evidence import Evidence
+from ..values import is_a, is_array, sketch
+from . import Clue, Seen, listing
+from .rows import ragged, row_lengths
+
+
+def ragged_in_tensorflow(e: Evidence) -> Clue:
+    if "inhomogeneous" in e.message:  # NumPy's words, which a traced function passes on
+        return bool(e.words & {"constant", "convert_to_tensor"}) and ragged(e)
+    return ("in both shapes" not in e.message or "= Pack[" in e.message) and ragged(e)
+
+
+def unparsed_records(e: Evidence) -> Clue:
+    spec = e.given["input_dataset"].element_spec
+    return spec.dtype.name == "string" and spec.shape.rank == 0 and not bad_batch_size(e)
+
+
+def bad_batch_size(e: Evidence) -> Clue:
+    size = e.given["batch_size"]
+    return not is_array(size) and not (isinstance(size, int | np.integer) and size > 0)
+
+
+def reading_padding_values(e: Evidence) -> Clue:
+    accepted = vars(e.given["self"])  # each argument is stored once it has been read
+    return "_padding_values" not in accepted and (
+        "_padded_shapes" in accepted
+        or any(call.name.startswith("_padding_value") for call in e.calls)
+    )
+
+
+def bad_buckets(e: Evidence) -> Clue:
+    bounds, sizes = (
+        np.asarray(e.given["bucket_boundaries"]),
+        np.asarray(e.given["bucket_batch_sizes"]),
+    )
+    whole = all(a.ndim == 1 and (a.dtype.kind in "iu" or not a.size) for a in (bounds, sizes))
+    return not whole or len(sizes) != len(bounds) + 1
+
+
+def record_contents(e: Evidence) -> Seen:
+    serialized = next(call.values["serialized"] for call in e.calls if "serialized" in call.values)
+    first = np.ravel(np.array(to_numpy(serialized) if is_array(serialized) else serialized, object))
+    record = sys.modules["tensorflow"].train.SequenceExample.FromString(first[0])
+
+    def holds(features: Any) -> str:
+        kinds = {feature.WhichOneof("kind") for feature in features} - {None}
+        counts = {len(getattr(feature, kind).value) for feature in features for kind in kinds}
+        return f"{'/'.join(sorted(kinds)) or 'nothing'} of {sketch(sorted(counts))[1:-1] or 0}"
+
+    context = [f"{key!r} ({holds([f])})" for key, f in sorted(record.context.feature.items())]
+    lists = [
+        f"{key!r} (length {len(steps.feature)}, each step {holds(steps.feature)})"
+        for key, steps in sorted(record.feature_lists.feature_list.items())
+    ]
+    text = f"The first record's context holds {', '.join(context[:12]) or 'nothing'}; "
+    text += f"its feature lists hold {', '.join(lists[:12]) or 'nothing'}."
+    return Seen(text, draw=(lambda: show([record])) if lists else None)
+
+
+def has_feature_lists(e: Evidence) -> Clue:
+    key = re.search(r"Feature: (\S+)", e.message)
+    return not key or (f"{key[1]!r}" in (seen := record_contents(e)).text.split(";")[-1] and seen)
+
+
+def parser_result(e: Evidence) -> Clue:
+    return bool(e.words & {"parse_sequence_example", "parse_single_sequence_example"})
+
+
+def in_tf_mask(e: Evidence) -> Clue:
+    arrays = {name: x for name, x in e.operands.items() if is_array(x)}
+    shapes = [tuple(x.shape) for name, x in arrays.items() if "mask" in name.lower()]
+    quoted = {tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)}
+    fits = any(len(x) == 3 and x[:2] in quoted and x[:2] in shapes for x in quoted)
+    return fits and Seen(listing(arrays))
+
+
+def ragged_samples(e: Evidence) -> Clue:
+    """Keras says the same when x and y differ in size, which is not our business."""
+    sizes = re.search(r"'x' sizes: (.*)", e.message)
+    return len(set(sizes[1].split(", "))) > 1 and ragged(e) if sizes else row_lengths(e)
+
+
+def in_keras_rnn(e: Evidence) -> Clue:
+    layers: list[Any] = [call.values.get("self") for call in e.calls]
+    for layer, call in zip(layers, e.calls, strict=True):
+        if is_a(layer, "RNN", "Bidirectional") and call.name == "Layer.__call__":
+            given = {f"the input of {layer.name!r}": call.values["args"][0]}
+            return Seen(listing(given))
+    if re.search(r"Arguments received by (LSTM|GRU|SimpleRNN)", e.message):
+        return True  # under fit or predict, the layer's frames are gone
+    # A model checks its input's shape before any layer sees it.
+    inner = (layer for model in layers if is_a(model, "Model") for layer in model._layers)
+    return bool(re.search("Invalid input shape|expected shape=", e.message)) and any(
+        is_a(layer, "RNN", "Bidirectional") for layer in inner
+    )
+
+
+def in_keras_embedding(e: Evidence) -> Clue:
+    # In fit and predict the frames are a compiled graph's, and only the node's name is left.
+    return any(call.name == "Embedding.call" for call in e.calls) or "/embedding" in e.message
+
+
+def keras_mask_misshapen(e: Evidence) -> Clue:
+    query, value, mask = (e.given[name].shape for name in ("query", "value", "attention_mask"))
+    wanted = (query[0], query[1], value[1])
+    return any(n not in (1, m) for n, m in zip(mask[::-1], wanted[::-1], strict=False))
+
+
+def after_keras_rnn(e: Evidence) -> Clue:
+    """A recurrent layer was given the last state of another."""
+    call = next(c for c in reversed(e.calls) if c.name == "Layer.__call__")
+    models = [c.values["self"] for c in e.calls if is_a(c.values.get("self"), "Model")]
+    inside = [layer for model in models for layer in model.layers]
+    source = getattr(call.values["args"][0], "_keras_history", [])[:1]
+    others = [x for x in (*source, *inside, *e.nearby.values()) if x is not call.values["self"]]
+    return in_keras_rnn(e) and any(
+        is_a(layer, "RNN", "Bidirectional") and layer.built and not layer.return_sequences
+        for layer in others
+    )
+
+
+def not_images(e: Evidence) -> Clue:
+    shapes = [tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)[:2]]
+    images = [s for s in shapes if len(s) == 3 and s[2] in (1, 3, 4) and min(s[:2]) >= 8]
+    return len(images) < 2 or images[0][1:] == images[1][1:]

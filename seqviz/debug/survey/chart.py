@@ -1,0 +1,79 @@
+"""A survey as bars: real steps solid, padding hatched."""
+
+from __future__ import annotations
+
+from ...core.typeset import count, listed, text_width
+from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
+from .strategies import Comparison, Cost
+
+_BAR_WIDTH, _BAR_HEIGHT, _PITCH = 400, 20, 26
+_MOST_BUCKETS = 16
+Bar = tuple[str, float, float, Ink, str]  # name, real, real and padding, ink, figures
+
+
+def chart(comparison: Comparison, given: Cost, notes: list[str]) -> Scene:
+    batch_size, budget, boundaries, buckets, costs = comparison
+    real = sum(int(bucket.sum()) for bucket in buckets)
+    settings = f"Strategies take {count(batch_size, 'row')} a batch, or {count(budget, 'cell')}."
+    title = (
+        f"{count(sum(map(len, buckets)), 'sequence')}, {count(real, 'real step')}, "
+        f"{given.padding_share(real):.0%} padding as they come"
+    )
+    digits = len(f"{max(cost.batches for cost in [given, *costs.values()]):,}")
+    epoch: list[Bar] = [
+        (
+            name,
+            real,
+            cost.cells,
+            0,
+            f"{cost.padding_share(real):6.1%} padding  {cost.batches:{digits},} "
+            + ("batch" if cost.batches == 1 else "batches"),
+        )
+        for name, cost in {"as they come": given, **costs}.items()
+    ]
+    digits = len(f"{max(map(len, buckets)):,}")
+    spans: list[Bar] = [
+        (
+            f"{bucket[0]:,}" + (f" to {bucket[-1]:,}" if bucket[-1] > bucket[0] else ""),
+            int(bucket.sum()) / len(bucket),
+            int(bucket[-1]),
+            2,
+            count(len(bucket), "row").rjust(digits + 5 - (len(bucket) == 1)),
+        )
+        for bucket in buckets[:_MOST_BUCKETS]
+    ]
+    left = max(text_width(bar[0], "mono") for bar in epoch + spans)
+    part = f" (the first {_MOST_BUCKETS} are drawn)" if len(buckets) > _MOST_BUCKETS else ""
+    return stack(
+        stack(prose(title, "title", width=900), *(prose(note, ink="muted") for note in notes)),
+        stack(
+            prose("Cells computed: real steps solid, padding hatched", "heading"),
+            prose(settings, ink="muted"),
+            _bars(epoch, left),
+        ),
+        stack(
+            prose(f"{count(len(buckets), 'bucket')}{part}", "heading"),
+            prose(f"boundaries = {listed(boundaries, _MOST_BUCKETS)}", "mono", "muted"),
+            prose("Solid up to the bucket's mean length, hatched up to its longest.", ink="muted"),
+            _bars(spans, left),
+        ),
+        gap=20,
+    )
+
+
+def _bars(bars: list[Bar], left: float) -> Scene:
+    scale = _BAR_WIDTH / (max(bar[2] for bar in bars) or 1)
+    start, right = left + 12, left + _BAR_WIDTH + 24
+    items: list[Item] = []
+    for line, (name, real, total, ink, figures) in enumerate(bars):
+        top = 4 + line * _PITCH
+        if total > real:
+            items.append(Cell(start, top, total * scale, _BAR_HEIGHT, Face("", padding=True)))
+        if real:
+            items.append(Cell(start, top, real * scale, _BAR_HEIGHT, Face("", ink, tint=0.6)))
+        items.append(Label(left, top + _BAR_HEIGHT / 2, name, anchor="end"))
+        items.append(Label(right, top + _BAR_HEIGHT / 2, figures, anchor="start"))
+    names = max(len(bar[0]) for bar in bars)
+    words = "\n".join(f"{bar[0]:>{names}}  {bar[4]}" for bar in bars)
+    width = right + max(text_width(bar[4], "mono") for bar in bars)
+    return drawing(items, width, 4 + len(bars) * _PITCH, words)

@@ -1,0 +1,147 @@
+"""Turn what the user hands to `survey` into lengths, and the cost of its batches as they come."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.frameworks import is_array, to_numpy
+from ...core.reading import Field, How, read_one
+from ...core.typeset import brief
+from .progress import progress
+from .strategies import Cost
+
+MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
+_MOST_NOTES = 4
+_WANTED = "survey takes a loader (any iterable of batches) or a 1-D array of lengths"
+_HINT = "For one batch, pass [batch]. For sequences not yet batched, pass [len(s) for s in rows]."
+
+
+class Sample(NamedTuple):
+    lengths: np.ndarray
+    cost: Cost | None  # of a loader's batches
+    notes: list[str]
+    path: tuple = ()  # of the sequences, in a record
+    axis: int = 0  # of time, in one sequence
+
+
+def sample(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Sample:
+    stopped = f"Stopped at max_batches={max_batches:,}; raise it to read more."
+    notes = []
+    if is_array(source):
+        source = source if np.ma.isMA(source) else to_numpy(source)
+    elif isinstance(source, str | bytes | Mapping | Set) or not isinstance(source, Iterable):
+        raise TypeError(f"{_WANTED}, not a {type(source).__name__}.\n{_HINT}")
+    else:
+        items = iter(source)
+        if not (head := list(islice(items, 1))):
+            raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
+        if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
+            total = _announced_length(source)
+            batches = islice(chain(head, items), max_batches)
+            found = _stream(batches, min(total or max_batches, max_batches), lengths, how)
+            cut_short = found.cost is not None and found.cost.batches == max_batches != total
+            return found._replace(notes=[stopped] * cut_short + found.notes)
+        if not isinstance(source, list | tuple | range | np.ndarray):  # it may never end
+            total, most = _announced_length(source), max_batches * batch_size
+            source = list(islice(chain(head, items), total or most))
+            notes = [stopped] * (not total and len(source) == most)
+    if given := [name for name, v in {"lengths": lengths, **vars(how)}.items() if v is not None]:
+        raise ValueError(
+            f"{given[0]}= says how to read a loader's batches, but survey was given lengths.\n"
+            "Leave it out."
+        )
+    return Sample(_whole(source), None, notes)
+
+
+def _announced_length(source: Any) -> int | None:
+    try:
+        return len(source)
+    except (TypeError, NotImplementedError):
+        return None
+
+
+def _whole(source: Any) -> np.ndarray:
+    try:
+        lengths = np.ma.filled(source.astype(float), np.nan) if np.ma.isMA(source) else source
+        lengths = np.asarray(lengths)
+        if lengths.dtype == object:
+            lengths = np.array([np.nan if n is None else n for n in lengths.tolist()], float)
+    except (ValueError, TypeError):
+        raise TypeError(f"{_WANTED}, not {brief(source)}.\n{_HINT}") from None
+    if lengths.ndim != 1 or not lengths.size:
+        raise ValueError(f"{_WANTED}, not an array of shape {lengths.shape}.\n{_HINT}")
+    if lengths.dtype.kind not in "iuf":
+        raise TypeError(f"{_WANTED}, not values of dtype {lengths.dtype}.\n{_HINT}")
+    valid = lengths >= 0
+    if lengths.dtype.kind == "f":
+        valid &= np.isfinite(lengths) & (lengths == np.floor(lengths))
+    if not valid.all():
+        at = int(valid.argmin())
+        raise ValueError(
+            f"The length at position {at} is {lengths[at]}, but a length is a whole number, 0 or "
+            "more.\nDrop missing rows, and turn durations into counts of frames."
+        )
+    if (longest := int(lengths.max())) * len(lengths) >= MAX_CELLS:
+        raise ValueError(
+            f"{len(lengths):,} rows of up to {longest:,} steps are over the limit of 2**60 cells.\n"
+            "Count the lengths in a coarser unit."
+        )
+    return lengths.astype(np.int64, copy=False)
+
+
+def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sample:
+    names = {"lengths": lengths, "mask": how.mask, "key_padding_mask": how.key_padding_mask}
+    for keyword, value in names.items():
+        if not isinstance(value, str | int | tuple | None):
+            raise TypeError(
+                f"{keyword} is {brief(value)}, but each batch has its own.\n"
+                f'Name the entry of a batch that holds it, as in {keyword}=1 or {keyword}="name".'
+            )
+    seen, widths = [], []
+    notes: dict[str, None] = {}
+    time_first, path, guessed = False, (), how.batch_first is None and how.time_axis is None
+    with progress(expected) as advance:
+        for number, batch in enumerate(batches):
+            field = _read(batch, number, lengths, how)
+            if not number:
+                time_first, path = field.time_first, field.path
+                # A batch without padding fits either order, so the first one speaks for all.
+                how = replace(how, batch_first=False) if time_first and guessed else how
+            if field.time_first != time_first:
+                raise ValueError(
+                    f"Batch {number} looks time-first, but those before it were read as "
+                    "batch-first.\nPass batch_first=True or batch_first=False."
+                )
+            guessed &= field.basis == "pad"
+            seen.append(field.layout.lengths)
+            widths.append(field.layout.width)
+            notes |= dict.fromkeys(field.layout.assumptions)
+            if field.store.kind != "dense":
+                notes["These batches hold no padding. Each is counted as if it were padded."] = None
+            advance(number + 1)
+    rows, joined = np.array([len(batch) for batch in seen]), np.concatenate(seen)
+    if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
+        raise ValueError(
+            f"Axis 1 always has {widths[0]} entries and no padding, while axis 0 has {rows.min()} "
+            f"to {rows.max()}: these look like single sequences, not batches.\nPass "
+            "[len(s) for s in rows]. If they are batches, say which axis is which: batch_first=."
+        )
+    shown = list(notes)[:_MOST_NOTES]
+    if left_out := len(notes) - len(shown):
+        shown.append(f"… and {left_out:,} more such notes; describe one batch to see its own.")
+    return Sample(joined, Cost(len(seen), int(rows @ widths)), shown, path, field.store.axis_in_row)
+
+
+def _read(batch: Any, number: int, lengths: Any, how: How) -> Field:
+    try:
+        return read_one(batch, lengths, how, from_loader=True)
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        hint = "" if number else f"\n{_WANTED}. {_HINT}"
+        raise kind(f"In batch {number} of the loader: {error}{hint}") from None

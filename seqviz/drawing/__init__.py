@@ -1,0 +1,1 @@
+"""From a read batch to a picture: views lay out a Scene, and painters paint it."""

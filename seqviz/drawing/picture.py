@@ -1,0 +1,115 @@
+"""Results that display themselves: a Picture, and words that come with one."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..core.typeset import is_plain
+from .painters import svg, text
+from .painters.palette import palette_for
+from .scene import Cell, Scene
+
+
+class Picture:
+    """A drawn batch: an image in a notebook, a text grid in a terminal."""
+
+    def __init__(self, scene: Scene, theme: str = "light", respelled: Scene | None = None) -> None:
+        self._scene = scene
+        self._palette = palette_for(theme)
+        self._for_matplotlib = respelled or scene
+
+    def __repr__(self) -> str:
+        return text.paint(self._scene)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .png, .svg or .pdf, or an offline .html page with the linked hover."""
+        target = Path(path).expanduser()
+        suffix = target.suffix.lower()
+        if suffix == ".svg":
+            content = svg.paint(self._scene, self._palette).encode()
+        elif suffix == ".html":
+            content = svg.page(self._scene, self._palette).encode()
+        elif suffix in (".png", ".pdf"):
+            from .painters import mpl
+
+            encode = mpl.png if suffix == ".png" else mpl.pdf
+            content = encode(self._for_matplotlib, self._palette)
+        else:
+            raise ValueError(
+                f"Cannot tell a format from {str(path)!r}. "
+                "End the file name in .png, .svg, .pdf or .html."
+            )
+        target.write_bytes(content)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw into matplotlib axes (new ones by default) and return them."""
+        from .painters import mpl
+
+        return mpl.plot(self._for_matplotlib, self._palette, ax)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> tuple[dict, dict]:
+        # PNG is the one image type that an untrusted notebook shows.
+        from .painters import mpl
+
+        png = base64.b64encode(mpl.png(self._for_matplotlib, self._palette)).decode()
+        width = mpl.pixel_size(self._for_matplotlib)[0] // mpl.SCALE
+        return {"image/png": png, "text/plain": repr(self)}, {"image/png": {"width": width}}
+
+
+def picture_of(draw: Callable[[frozenset[str]], Scene], theme: str) -> Picture:
+    """A Picture of users' tokens. `draw` is told which characters to spell as escapes.
+
+    Terminals and browsers find their own fonts; matplotlib gets a second scene if it cannot.
+    """
+    scene = draw(frozenset())
+    cells = (item for block in scene.blocks for item in block.items if isinstance(item, Cell))
+    unusual = {c for cell in cells if not is_plain(cell.face.text) for c in cell.face.text}
+    if unusual:
+        from .painters.glyphs import undrawable
+
+        if missing := undrawable(unusual):
+            return Picture(scene, theme, draw(missing))
+    return Picture(scene, theme)
+
+
+class Illustrated:
+    """A result with words and perhaps a picture. In a notebook the words stay copyable text."""
+
+    _picture: Picture | None
+
+    def _words(self) -> str:
+        raise NotImplementedError
+
+    def _notebook_words(self) -> str:
+        return self._words()
+
+    def _drawn(self) -> Picture:
+        if self._picture is None:
+            raise ValueError(f"This {type(self).__name__} has no picture; print it instead.")
+        return self._picture
+
+    def __repr__(self) -> str:
+        return self._words() + (f"\n\n{self._picture}" if self._picture else "")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture, as `Picture.save` does."""
+        self._drawn().save(path)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the picture into matplotlib axes and return them."""
+        return self._drawn().plot(ax)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> tuple[dict, dict]:
+        data, metadata = self._picture._repr_mimebundle_() if self._picture else ({}, {})
+        return {**data, "text/plain": repr(self)}, metadata
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        if self._picture:
+            display(self._picture)
+        display({"text/plain": self._notebook_words()}, raw=True)

@@ -1,0 +1,53 @@
+"""`show`: draw any batch."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.layout import Side
+from ..core.reading import How, read
+from .picture import Picture, picture_of
+from .views import Options, draw
+from .views.spelling import vocab_from
+
+
+def show(
+    batch: Any,
+    lengths: Any = None,
+    *,
+    view: str = "auto",
+    vocab: Any = None,
+    theme: str = "light",
+    rows: slice | None = None,
+    times: slice | None = None,
+    step: int | None = None,
+    mask: Any = None,
+    key_padding_mask: Any = None,
+    pad: Any = None,
+    side: Side | None = None,
+    batch_first: bool | None = None,
+    time_axis: int | None = None,
+    key: Any = None,
+) -> Picture:
+    """Draw any batch, read as `describe` reads it.
+
+    >>> show(["to", "pack", "a"], view="padded")
+    3 sequences, 7 real steps, 5 padded (42%)
+    <BLANKLINE>
+    Padded
+    (batch=3, time=4)
+        t0   t1   t2   t3  len
+    #0   t    o  (0)  (0)    2
+    #1   p    a    c    k    4
+    #2   a  (0)  (0)  (0)    1
+
+    `view` is "ragged", "padded", "mask", "sorted", "packed" or "flat"; "auto" draws what the
+    object is. `vocab` turns ids into text: a list, a dict, a function or a tokenizer. `rows` and
+    `times` take slices, to zoom. `step` marks what an RNN reads at that time.
+    """
+    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
+    found, lookup = read(batch, lengths, how), vocab_from(vocab)
+    return picture_of(
+        lambda missing: draw(found, Options(view, lookup, rows, times, step, undrawable=missing)),
+        theme,
+    )

@@ -1,0 +1,96 @@
+"""Cells in labelled lines and columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ...core.typeset import Style, text_width
+from ..scene import MAX_WIDTH, Cell, Face, Ink, Item, Label, Scene, drawing, stack
+
+CELL, GAP, HEADER = 29, 3, 22
+PITCH = CELL + GAP
+
+
+class Margin(NamedTuple):
+    """A titled run of labels, one for each line (to the right) or column (below)."""
+
+    title: str
+    labels: Sequence[str]
+    style: Style = "mono"
+
+
+def line_middle(line: int) -> float:
+    return HEADER + line * PITCH + CELL / 2
+
+
+def cell_width(faces: Iterable[Face | None], labels: Iterable[str]) -> int:
+    texts = {face.text for face in faces if face}
+    widths = [text_width(text, "cell") + 10 for text in texts]
+    return math.ceil(max([CELL, *widths, *(text_width(label, "small") + 1 for label in labels)]))
+
+
+def grid(
+    faces: Sequence[Sequence[Face | None]],
+    row_labels: Sequence[str],
+    column_labels: Sequence[str],
+    *,
+    right: Sequence[Margin] = (),
+    below: Sequence[Margin] = (),
+) -> Scene:
+    """None leaves a gap. A grid that is too wide continues underneath."""
+    labelled = zip(column_labels, *(margin.labels for margin in below), strict=True)
+    widths = [
+        cell_width((line[column] for line in faces), labels)
+        for column, labels in enumerate(labelled)
+    ]
+    names = [*row_labels, *(margin.title for margin in below)]
+    left = math.ceil(max((text_width(name, "mono") for name in names), default=0))
+    margins = [
+        math.ceil(max(text_width(text, "mono") for text in [m.title, *m.labels])) + 14
+        for m in right
+    ]
+
+    def band(columns: range) -> Scene:
+        items: list[Item] = [
+            Label(left, line_middle(line), name, anchor="end", ink=_ink(line < len(faces)))
+            for line, name in enumerate(names)
+        ]
+        x = left + 10
+        for column in columns:
+            width = widths[column]
+            items.append(
+                Label(x + width / 2, HEADER / 2 - 2, column_labels[column], "small", "muted")
+            )
+            for line, cells in enumerate(faces):
+                if face := cells[column]:
+                    items.append(Cell(x, HEADER + line * PITCH, width, CELL, face))
+            for line, margin in enumerate(below, len(faces)):
+                label = margin.labels[column]
+                items.append(Label(x + width / 2, line_middle(line), label, margin.style))
+            x += width + GAP
+        for margin, width in zip(right, margins, strict=True):
+            items.append(Label(x + width / 2, HEADER / 2 - 2, margin.title, "small", "muted"))
+            for line, label in enumerate(margin.labels):
+                items.append(Label(x + width / 2, line_middle(line), label, margin.style))
+            x += width
+        return drawing(items, x, HEADER + len(names) * PITCH)
+
+    return stack(*map(band, _bands(widths, MAX_WIDTH - left - 10 - sum(margins))), gap=12)
+
+
+def _ink(is_row: bool) -> Ink:
+    return "text" if is_row else "muted"
+
+
+def _bands(widths: list[int], room: float) -> list[range]:
+    total = sum(widths) + GAP * len(widths)
+    even = total / math.ceil(total / room) if total > room > 0 else total
+    starts, used = [0], 0
+    for column, width in enumerate(widths):
+        if used and (used + width > room or used >= even):
+            starts.append(column)
+            used = 0
+        used += width + GAP
+    return [range(*ends) for ends in zip(starts, [*starts[1:], len(widths)], strict=True)]

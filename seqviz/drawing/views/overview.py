@@ -1,0 +1,82 @@
+"""A batch too big to label: its mask as an image, and the staircase of batch_sizes."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.layout import mask_of
+from ...core.typeset import listed, text_width
+from ..scene import Item, Label, Raster, Scene, drawing, prose, stack
+from .panels import Panel, arranged, shape_caption
+from .sheet import Sheet
+
+_WIDTH, _HEIGHT = 400, 260
+
+
+def overview(sheet: Sheet) -> Scene:
+    layout, times = sheet.layout, sheet.times
+    lengths = layout.lengths[sheet.rows]
+    turned = sheet.field.time_first
+    bins = (_WIDTH, _HEIGHT) if turned else (_HEIGHT, _WIDTH)
+    if layout._holes is not None:
+        shares = _averaged(mask_of(layout, sheet.rows, times), bins)
+    elif layout.side == "left":
+        shares = _runs(lengths - (layout.width - times.stop), len(times), bins)[:, ::-1]
+    else:
+        shares = _runs(lengths - times.start, len(times), bins)
+    ends = [(f"#{sheet.rows[0]}", f"#{sheet.rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")]
+    mask = _image(shares.T, *ends[::-1]) if turned else _image(shares, *ends)
+    stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (_HEIGHT, _WIDTH))[::-1]
+    sizes = f"batch_sizes = {listed(layout.batch_sizes, 3)}"
+    if len(lengths) < len(layout.lengths):
+        sizes = "counting only the rows shown"
+    spread = f"lengths {lengths.min():,} to {lengths.max():,}, median {np.median(lengths):,.10g}"
+    panels = [
+        Panel("Mask: real steps in blue", f"{shape_caption(sheet)}\n{spread}", mask),
+        Panel("Rows still running", sizes, _image(stairs, (f"{len(lengths):,}", "0"), ends[1])),
+    ]
+    left_out = (
+        "Too big to label: values are left out, and a pixel may stand for many cells. "
+        "To zoom, pass rows=slice(0, 16), times=slice(0, 24)."
+    )
+    return stack(arranged(panels), prose(left_out, ink="muted", width=900), gap=12)
+
+
+def _edges(size: int, most: int) -> np.ndarray:
+    bins = min(size, most)
+    return np.arange(bins + 1) * size // max(bins, 1)
+
+
+def _averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
+    rows, times = map(_edges, mask.shape, bins)
+    lines = [mask[start:stop].sum(axis=0) for start, stop in pairwise(rows)]
+    return np.add.reduceat(lines, times[:-1], axis=1) / np.outer(np.diff(rows), np.diff(times))
+
+
+def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
+    """`_averaged` for a right-padded mask, without building it."""
+    rows, times = _edges(len(lengths), bins[0]), _edges(width, bins[1])
+    shares = np.zeros((len(rows) - 1, max(len(times) - 1, 1)))
+    for line, (start, stop) in enumerate(pairwise(rows) if width else ()):
+        part = np.sort(lengths[start:stop].clip(0, width))
+        ended = np.searchsorted(part, times)
+        before = np.append(0, part.cumsum())[ended] + (len(part) - ended) * times
+        shares[line] = np.diff(before) / np.diff(times) / len(part)
+    return shares
+
+
+def _image(shares: np.ndarray, down: tuple[str, str], across: tuple[str, str]) -> Scene:
+    left = round(max(text_width(text, "small") for text in down)) + 8
+    items: list[Item] = [
+        Raster(left, 0, _WIDTH, _HEIGHT, shares),
+        Label(left - 8, 7, down[0], "small", "muted", "end"),
+        Label(left - 8, _HEIGHT - 7, down[1], "small", "muted", "end"),
+        Label(left, _HEIGHT + 12, across[0], "small", "muted", "start"),
+        Label(left + _WIDTH, _HEIGHT + 12, across[1], "small", "muted", "end"),
+    ]
+    coarse = np.rint(_averaged(shares, (8, 48)) * 3).astype(int)
+    lines = ["".join(".:+#"[level] for level in line) for line in coarse]
+    words = "\n".join([f"{down[0]} to {down[1]} down, {across[0]} to {across[1]} across", *lines])
+    return drawing(items, left + _WIDTH, _HEIGHT + 20, words)

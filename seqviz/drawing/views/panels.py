@@ -1,0 +1,238 @@
+"""The panels that views are made of, and the links between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.layout import offsets
+from ...core.reading.nested import largest
+from ...core.reading.stores import Dense
+from ...core.typeset import listed, text_width
+from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
+from .grid import Margin, grid, line_middle
+from .sheet import Sheet
+from .strip import Entry, Group, strip
+
+_LINK_ROOM, _CAPTION_ROOM = 100, 290
+
+
+class Panel(NamedTuple):
+    heading: str
+    caption: str
+    body: Scene
+    lanes: Sequence[int] = ()  # the row on each line, if links can reach them
+
+
+def ragged(sheet: Sheet) -> Panel:
+    rows = sheet.rows.tolist()
+    lines: list[list[Face | None]] = [[*sheet.unpadded(row)] for row in rows]
+    times = sheet.times[: max(map(len, lines))]
+    for row, line in zip(rows, lines, strict=True):
+        for time, face in zip(times, line, strict=False):
+            sheet.note(face, f"rows[{row}][{time}]")
+        line += [None] * (len(times) - len(line))
+    body = grid(lines, _tags(rows), [f"t{t}" for t in times], right=_margins(sheet, rows))
+    return Panel("Ragged", _typed(sheet, f"lengths = {listed(sheet.layout.lengths)}"), body)
+
+
+def padded(sheet: Sheet) -> Panel:
+    rows = sheet.rows.tolist()
+    heading = "Padded" + " on the left" * (sheet.layout.side == "left")
+    lines = [sheet.padded(row) for row in rows]
+    table = _table(sheet, "padded", lines, rows, rows, margins=_margins(sheet, rows)[:1])
+    return table._replace(heading=heading, caption=_typed(sheet, shape_caption(sheet)))
+
+
+def mask(sheet: Sheet) -> Panel:
+    rows = sheet.rows.tolist()
+    lines = [[f._replace(text="0" if f.padding else "1") for f in sheet.padded(r)] for r in rows]
+    for row, line in zip(rows, lines, strict=True):
+        for time, face in zip(sheet.times, line, strict=True):
+            sheet.note(face, f"mask[{row}, {time}]")
+    sums = Margin("sum", [str(length) for length in sheet.layout.lengths[rows]])
+    body = grid(lines, _tags(rows), [f"t{time}" for time in sheet.times], right=[sums])
+    shape = f"(batch={len(sheet.layout.lengths)}, time={sheet.layout.width})"
+    return Panel("Mask: 1 on real steps", f"{shape}\nkey_padding_mask is the inverse", body)
+
+
+def by_length(sheet: Sheet, *, to_pack: bool) -> Panel:
+    layout, rows = sheet.layout, _sorted_rows(sheet)
+    lines, counts = [sheet.padded(row) for row in rows], []
+    if to_pack:
+        if layout.side == "left" or layout._holes is not None:
+            lines = [sheet.unpadded(row) for row in rows]
+            lines = [line + [sheet.filler()] * (len(sheet.times) - len(line)) for line in lines]
+        sizes = [str(size) for size in layout.batch_sizes[sheet.times.start : sheet.times.stop]]
+        counts = [Margin("batch_sizes", sizes + [""] * (len(sheet.times) - len(sizes)), "strong")]
+    slots = layout.unsorted_indices[rows].tolist()
+    table = _table(sheet, "sorted", lines, rows, slots, _margins(sheet, rows), counts)
+    caption = f"sorted_indices = {listed(layout.sorted_indices)}"
+    if not to_pack:
+        caption += f"\nsorted = padded{_index(sheet, 'sorted_indices', ':').replace(', :]', ']')}"
+    return table._replace(heading="Sorted, longest first", caption=caption)
+
+
+def restored(sheet: Sheet) -> Panel:
+    rows = sheet.rows.tolist()
+    lines = [sheet.padded(row) for row in rows]
+    table = _table(sheet, "", lines, rows, rows, _margins(sheet, rows)[:1])
+    caption = (
+        f"unsorted_indices = {listed(sheet.layout.unsorted_indices)}\n"
+        f"sorted{_index(sheet, 'unsorted_indices', ':').replace(', :]', ']')}"
+    )
+    return table._replace(heading="Back in the first order", caption=caption)
+
+
+def packed(sheet: Sheet) -> Panel:
+    sizes, slots = sheet.layout.batch_sizes, sheet.layout.unsorted_indices
+    starts, groups = offsets(sizes), []
+    lines = {row: sheet.unpadded(row) for row in _sorted_rows(sheet)}
+    for i, time in enumerate(range(sheet.times.start, min(sheet.times.stop, len(sizes)))):
+        live = ((row, line[i]) for row, line in lines.items() if i < len(line))
+        entries = [Entry(starts[time] + slots[row], face, f"#{row}") for row, face in live]
+        groups.append(Group(f"t{time}", starts[time], sizes[time], entries))
+    direction = "along each line" if sheet.field.time_first else "down each column"
+    caption = f"batch_sizes = {listed(sizes, 20)}"
+    return _joined(sheet, "data", groups, f"Packed: read {direction}, skip the padding", caption)
+
+
+def flat(sheet: Sheet) -> Panel:
+    starts, groups = offsets(sheet.layout.lengths), []
+    for row in sheet.rows.tolist():
+        cells = zip(sheet.times, sheet.unpadded(row), strict=False)
+        entries = [Entry(starts[row] + time, face, f"t{time}") for time, face in cells]
+        groups.append(Group(f"#{row}", starts[row], sheet.layout.lengths[row], entries))
+    caption = f"offsets = {listed(starts, 20)}"
+    return _joined(sheet, "values", groups, "Flat: one row after another", caption)
+
+
+def arranged(panels: list[Panel], *, linked: bool = False) -> Scene:
+    """Side by side as far as they fit, then underneath."""
+    shelves: list[list[Panel]] = [[]]
+    gap = _LINK_ROOM if linked and all(panel.lanes for panel in panels[:2]) else 40
+    for panel in panels:
+        if shelves[-1] and _lefts([*shelves[-1], panel], gap)[-1] > MAX_WIDTH:
+            shelves.append([])
+        shelves[-1].append(panel)
+    return stack(*(_shelf(shelf, gap, linked) for shelf in shelves), gap=20)
+
+
+def _header(panel: Panel, room: float) -> Scene:
+    width = max(panel.body.width, room)
+    caption = prose(panel.caption, "mono", "muted", width)
+    return stack(prose(panel.heading, "heading", width=MAX_WIDTH), caption, gap=2)
+
+
+def _lefts(panels: list[Panel], gap: float) -> list[float]:
+    """Where each panel of a shelf starts, and then where the last one ends."""
+    lefts, end = [0.0], 0.0
+    for panel in panels:
+        end = lefts[-1] + max(panel.body.width, _header(panel, _CAPTION_ROOM).width)
+        lefts.append(round(max(lefts[-1] + panel.body.width + gap, end + 30)))
+    return [*lefts[:-1], end]
+
+
+def _shelf(panels: list[Panel], gap: float, linked: bool) -> Scene:
+    headers = [_header(panel, _CAPTION_ROOM if len(panels) > 1 else 760) for panel in panels]
+    top, lefts = max(header.height for header in headers) + 8, _lefts(panels, gap)
+    parts: list[Scene] = []
+    for panel, header, left in zip(panels, headers, lefts, strict=False):
+        parts += [drawing((), 0, 0, "")] if parts else []
+        parts += [header.moved(left, 0), panel.body.moved(left, top)]
+    for (one, left), (other, right) in pairwise(zip(panels, lefts, strict=False)):
+        if linked and one.lanes and other.lanes:
+            parts.append(_links(one, other, left + one.body.width, right).moved(0, top))
+    return overlay(*parts)
+
+
+def _links(one: Panel, other: Panel, start: float, end: float) -> Scene:
+    # Reach over the room that a title below the grid adds to the row labels.
+    labels = other.body.blocks[0].items[: len(other.lanes)]
+    end += min(i.x - text_width(i.text, "mono") for i in labels if isinstance(i, Label)) - 8
+    middle, links = (start + end) / 2, []
+    for line, row in enumerate(one.lanes):
+        a, b = line_middle(line), line_middle(other.lanes.index(row))
+        links.append(Link(((start, a), (middle, a), (middle, b), (end, b)), row, 2.2, curved=True))
+    return drawing(links, end, 0)
+
+
+def _table(
+    sheet: Sheet,
+    name: str,
+    lines: list[list[Face]],
+    rows: list[int],
+    places: list[int],
+    margins: list[Margin],
+    counts: Sequence[Margin] = (),
+) -> Panel:
+    """A padded tensor's cells, with time running down if it is time-first."""
+    pattern = name + _index(sheet, "{0}", "{1}")
+    for place, line in zip(places, lines, strict=True) if name else ():
+        for time, face in zip(sheet.times, line, strict=True):
+            sheet.note(face, pattern.format(place, time))
+    times = [f"t{time}" for time in sheet.times]
+    if sheet.field.time_first:
+        turned = list(zip(*lines, strict=True))
+        return Panel("", "", grid(turned, times, _tags(rows), right=counts, below=margins))
+    body = grid(lines, _tags(rows), times, right=margins, below=counts)
+    return Panel("", "", body, rows if len(body.blocks) == 1 else ())
+
+
+def _joined(sheet: Sheet, name: str, groups: list[Group], heading: str, caption: str) -> Panel:
+    for entry in (entry for group in groups for entry in group.entries):
+        sheet.note(entry.face, f"{name}[{entry.place}]")
+    shape = (int(sheet.layout.lengths.sum()), *_step_shape(sheet))
+    return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups))
+
+
+def _tags(rows: list[int]) -> list[str]:
+    return [f"#{row}" for row in rows]
+
+
+def _sorted_rows(sheet: Sheet) -> list[int]:
+    return sheet.rows[np.argsort(sheet.layout.unsorted_indices[sheet.rows])].tolist()
+
+
+def _margins(sheet: Sheet, rows: list[int]) -> list[Margin]:
+    lengths, now = sheet.layout.lengths[rows].tolist(), sheet.options.step
+    margins = [Margin("len", [str(length) for length in lengths])]
+    if now is not None:
+        final = [f"t{n - 1}{'✓' if n <= now + 1 else ' '}" if n else "" for n in lengths]
+        margins.append(Margin("h_n", final, "small" if sheet.field.time_first else "mono"))
+    return margins
+
+
+def _axes(sheet: Sheet) -> tuple[int, int]:
+    store = sheet.field.store
+    if isinstance(store, Dense):
+        return store.batch_axis, store.time_axis
+    return (1, 0) if sheet.field.time_first else (0, 1)
+
+
+def _index(sheet: Sheet, row: str, time: str) -> str:
+    named = dict(zip(_axes(sheet), (row, time), strict=True))
+    return f"[{', '.join(named.get(axis, ':') for axis in range(max(named) + 1))}]"
+
+
+def _step_shape(sheet: Sheet) -> tuple[int, ...]:
+    return largest(sheet.field.store.step_shapes)
+
+
+def shape_caption(sheet: Sheet) -> str:
+    sizes = [str(size) for size in _step_shape(sheet)]
+    named = (f"batch={len(sheet.layout.lengths)}", f"time={sheet.layout.width}")
+    for axis, text in sorted(zip(_axes(sheet), named, strict=True)):
+        sizes.insert(axis, text)
+    return f"({', '.join(sizes)})"
+
+
+def _typed(sheet: Sheet, caption: str) -> str:
+    store, step = sheet.field.store, _step_shape(sheet)
+    caption += "" if store.kind == "ragged" else f" {store.dtype}"
+    if len(store.step_shapes) > 1:
+        return f"{caption}\nsteps differ in shape, up to {step}"
+    return f"{caption}\neach cell is a step of shape {step}" if step else caption

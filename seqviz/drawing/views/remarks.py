@@ -1,0 +1,62 @@
+"""What a picture says in words: how the batch was read, and what to beware of."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.layout import offsets
+from ..scene import Ink
+from .sheet import Sheet
+
+Remark = tuple[str, Ink]
+
+
+def on_reading(sheet: Sheet) -> list[Remark]:
+    layout, doubts = sheet.layout, len(sheet.field.doubts)
+    said: list[Remark] = [
+        (text, "warn" if i < doubts else "muted") for i, text in enumerate(layout.assumptions)
+    ]
+    parts = []
+    if len(sheet.rows) < len(layout.lengths):
+        parts.append(f"{len(sheet.rows):,} of {len(layout.lengths):,} rows")
+    if len(sheet.times) < layout.width:
+        parts.append(f"t{sheet.times.start} to t{sheet.times.stop - 1} of {layout.width:,} steps")
+    return [*said, (f"Showing {' and '.join(parts)}.", "muted")] if parts else said
+
+
+def on_packing(sheet: Sheet, view: str) -> list[Remark]:
+    layout = sheet.layout
+    said: list[Remark] = []
+    if view == "packed" and len(empty := np.flatnonzero(layout.lengths == 0)):
+        said.append((f"torch refuses to pack empty rows: drop {_tags(empty)} first.", "warn"))
+    moved = layout._holes is not None or (layout.side == "left" and layout.padding_share)
+    if view == "packed" and moved:
+        text = (
+            "The real steps were moved to the start of each row. pack_padded_sequence does not do "
+            "that: it would keep padding and drop real steps. Pad on the right to pack."
+        )
+        said.append((text, "warn"))
+    rows = len(layout.lengths)
+    may_differ = view in ("sorted", "packed") and layout._order is None and rows > 16
+    if may_differ and (np.diff(np.sort(layout.lengths)) == 0).any():
+        text = "Equally long rows keep their order here; torch may order them otherwise."
+        said.append((text, "muted"))
+    return said
+
+
+def on_step(sheet: Sheet) -> list[Remark]:
+    now, layout = sheet.options.step, sheet.layout
+    if now is None:
+        return []
+    if now >= len(layout.batch_sizes):
+        return [(f"At t{now} every row has ended.", "text")]
+    start, stop = offsets(layout.batch_sizes)[now : now + 2]
+    live = layout.sorted_indices[: stop - start]
+    ending = live[layout.lengths[live] == now + 1]
+    final = f"h_n is now final for {_tags(ending)}." if len(ending) else "No row ends here."
+    return [(f"At t{now} the RNN reads data[{start}:{stop}], for {_tags(live)}. {final}", "text")]
+
+
+def _tags(rows: np.ndarray) -> str:
+    more = f" and {len(rows) - 8:,} more" if len(rows) > 8 else ""
+    return ", ".join(f"#{row}" for row in rows[:8]) + more

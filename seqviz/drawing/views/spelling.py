@@ -1,0 +1,104 @@
+"""The text that stands for a step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.frameworks import is_array, to_numpy
+from ...core.reading.stores import Step
+from ...core.typeset import brief, printable, shorten
+
+Vocab = Callable[[int], Any]
+LONGEST_WORD = 12
+
+
+def vocab_from(vocab: Any) -> Vocab | None:
+    """A lookup from id to token, which gives None for an id that it lacks."""
+    if vocab is None:
+        return None
+    for listing in ("get_vocabulary", "get_itos"):  # Keras, torchtext
+        if hasattr(vocab, listing):
+            vocab = getattr(vocab, listing)()
+    if isinstance(vocab, Mapping):
+        if not all(isinstance(key, int | np.integer) for key in vocab):
+            return {int(id_): token for token, id_ in _ids_by_token(vocab).items()}.get
+        return vocab.get
+    if isinstance(vocab, Sequence) or hasattr(vocab, "__array__"):
+        tokens = to_numpy(vocab) if is_array(vocab) or hasattr(vocab, "iloc") else vocab
+        return lambda id_: tokens[id_] if 0 <= id_ < len(tokens) else None
+    methods = ("convert_ids_to_tokens", "id_to_token", "id_to_piece", "decode_single_token_bytes")
+    lookup = next((getattr(vocab, name) for name in methods if hasattr(vocab, name)), vocab)
+    if not callable(lookup):
+        raise TypeError(
+            f"vocab is {brief(vocab)}, but it must turn an id into a token.\n"
+            "Pass a list, a dict, a function or a tokenizer."
+        )
+
+    def token(id_: int) -> Any:
+        try:
+            return lookup(id_) if id_ >= 0 else None
+        except (LookupError, OverflowError):
+            return None
+
+    return token
+
+
+def _ids_by_token(vocab: Mapping) -> Mapping:
+    if not all(isinstance(id_, int | np.integer) for id_ in vocab.values()):
+        raise TypeError(
+            f"vocab is {brief(vocab)}, in which neither the keys nor the values are all ints.\n"
+            "Map ids to tokens, or tokens to ids. JSON turns int keys into strings: int() them."
+        )
+    return vocab
+
+
+def spell(
+    step: Step | None,
+    vocab: Vocab | None = None,
+    *,
+    as_shape: bool = False,
+    undrawable: Container[str] = (),
+    longest: int = LONGEST_WORD,
+) -> str:
+    """A value, a few whole numbers, the first of many values, or a shape."""
+    if step is None:
+        return "None"
+    size = math.prod(step.shape)
+    few = size <= 3 and len(step.shape) == 1 and not any(isinstance(v, float) for v in step.first)
+    if not size:
+        return "[]"
+    if as_shape and len(step.shape) > 1:
+        return "×".join(map(str, step.shape))
+    texts = [_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
+    more = f"… of {size}" if as_shape else "…"
+    return ",".join(texts) + more * (size > len(texts))
+
+
+def _value(value: Any, vocab: Vocab | None, undrawable: Container[str], longest: int) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
+    if vocab and type(value) is int and (token := vocab(value)) is not None:
+        value = token if isinstance(token, bytes) else str(token)
+    if isinstance(value, bytes):
+        value = value[: 4 * longest + 4].decode(errors="backslashreplace")
+    if isinstance(value, str):
+        # Cut first, so that an escape is never cut in half.
+        return printable(shorten(value, longest).replace(" ", "␣"), undrawable) or '""'
+    if isinstance(value, float):
+        return _number(value)
+    return f"{value:.3g}" if isinstance(value, complex) else printable(str(value))
+
+
+def _number(value: float) -> str:
+    """
+    >>> [_number(x) for x in (3.0, 0.25, 0.99999, 1234.56, 16777216.0, 1e-9)]
+    ['3', '0.25', '1.0', '1234.6', '16777216', '1e-09']
+    """
+    if value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    text = f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+    looks_whole = text.lstrip("-").isdigit() or 100 <= abs(value) < 1e6
+    return f"{value:.1f}" if looks_whole else text

@@ -1,0 +1,1 @@
+"""Pictures under controls, for a notebook with a running kernel."""

@@ -1,0 +1,61 @@
+"""`explore`: a widget for a batch, for a loader, or for rows typed in by hand."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...core.frameworks import is_loader
+from ...core.layout import Side
+from ...core.reading import How, read
+from ...core.typeset import brief
+from ...drawing.views.spelling import vocab_from
+from .code import FRAMEWORKS
+from .pager import Pager
+from .playground import Playground, editable_rows
+from .viewer import Look, Viewer
+
+_WORDS = ["to", "model", "a", "pads"]
+
+
+def explore(
+    batch: Any = None,
+    lengths: Any = None,
+    *,
+    view: str = "auto",
+    vocab: Any = None,
+    theme: str = "light",
+    large: bool = False,
+    framework: str = "torch",
+    rows: slice | None = None,
+    times: slice | None = None,
+    mask: Any = None,
+    key_padding_mask: Any = None,
+    pad: Any = None,
+    side: Side | None = None,
+    batch_first: bool | None = None,
+    time_axis: int | None = None,
+    key: Any = None,
+) -> Viewer:
+    """A widget that follows each token through the views, and steps through time.
+
+    With no batch, or a small one of tokens, it is a playground: edit the rows, and copy the
+    `framework` code ("torch" or "tensorflow") that makes them. A DataLoader or tf.data.Dataset is
+    read a page at a time. `large` is for a projector; the other keywords are those of `show`.
+    """
+    if framework not in FRAMEWORKS:
+        raise ValueError(f'framework is {brief(framework)}; pass "torch" or "tensorflow".')
+    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
+    if batch is None:
+        if lengths is not None:
+            raise ValueError("lengths were given without a batch.\nPass the batch first.")
+        batch, view = _WORDS, "packed" if view == "auto" else view
+    look = Look(view, vocab_from(vocab), theme, large, rows, times)
+    if is_loader(batch):
+        return Pager(batch, lengths, how, look)
+    found = read(batch, lengths, how)
+    typed = editable_rows(found)
+    if typed is not None:
+        return Playground(found, typed, framework, look)
+    viewer = Viewer(look)
+    viewer._present(found)
+    return viewer

@@ -1,0 +1,267 @@
+"""How the probe calls a model, from every kind of batch."""
+
+from collections import namedtuple
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn.utils.rnn import pad_packed_sequence, pad_sequence
+
+import seqviz as sv
+from tests.debug.probe import probe_cases as cases
+from tests.debug.probe.probe_cases import mean, real
+
+m = cases.layers()
+X, N = cases.batch()
+IDS, _ = cases.batch(ids=True)
+MASK, Y = real(X, N), torch.tensor([2, 0, 1, 0])
+ROWS = [row[:n] for row, n in zip(X, N, strict=True)]
+TOKENS = {"input_ids": IDS, "attention_mask": MASK.long()}
+Example = namedtuple("Example", "x lengths y")
+
+
+def pool(x, mask):
+    return (x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.m = m
+
+    def forward(self, ids, lengths=None):
+        return cases.packed(self.m.lstm, self.m.tokens(ids), lengths)
+
+
+def language_model(input_ids, attention_mask=None, labels=None):
+    logits = m.vocabulary(m.gru(m.tokens(input_ids))[0])
+    return {"loss": F.cross_entropy(logits[:, :-1].mT, labels[:, 1:]), "logits": logits}
+
+
+def classifier(x, lengths, y):
+    return F.cross_entropy(mean(x, lengths), y)
+
+
+def seq2seq(src, src_lengths, tgt, tgt_lengths):
+    return mean(m.tokens(src), src_lengths) + mean(m.tokens(tgt), tgt_lengths)
+
+
+TARGETS, TARGET_LENGTHS = cases.batch((4, 2, 9, 3), ids=True)
+CALLS = {
+    "any second parameter": (lambda x, k: mean(x, k), X, {"lengths": N}, "model(batch, lengths)"),
+    "an optional length": (
+        lambda x, scale=1, seq_lens=None, max_len=None: mean(x, seq_lens),
+        X,
+        {},
+        "model(batch, seq_lens=lengths)",
+    ),
+    "keyword-only": (lambda x, *, lens: mean(x, lens), X, {}, "model(batch, lens=lengths)"),
+    "positional-only": (lambda x, n, /: mean(x, n), X, {}, "model(batch, lengths)"),
+    "no signature": (lambda *args: mean(*args), X, {}, "model(batch, lengths)"),
+    "built in": (torch.tanh, X, {}, "model(batch)"),
+    "attention_mask": (lambda x, attention_mask: pool(x, attention_mask), X, {}, "is_real)"),
+    "attention_mask in arithmetic": (
+        lambda x, attention_mask: pool(x, 1 - (1 - attention_mask)),
+        X,
+        {},
+        "is_real_01)",
+    ),
+    "nn.TransformerEncoder": (
+        m.encoder,
+        m.widen(X),
+        {"lengths": N},
+        "model(batch, src_key_padding_mask=is_padding)",
+    ),
+    "mask, as it was given": (pool, X, {"mask": MASK}, "is_real)"),
+    "key_padding_mask, as it was given": (
+        lambda x, mask: pool(x, ~mask),
+        X,
+        {"key_padding_mask": ~MASK},
+        "is_padding)",
+    ),
+    "time-first": (lambda x: m.time_first(x)[0], X.transpose(0, 1), {"lengths": N}, "model(batch)"),
+    "time-first, square": (
+        lambda x, n: mean(x.transpose(0, 1), n),
+        cases.batch((4, 1, 3, 2))[0].transpose(0, 1),
+        {"batch_first": False},
+        "model(batch, lengths)",
+    ),
+    "time last": (m.strided, X.mT, {"time_axis": 2}, "model(batch)"),
+    "packed": (m.lstm, cases.pack(X, N), {}, "model(batch)"),
+    "jagged": (m.linear, torch.nested.nested_tensor(ROWS, layout=torch.jagged), {}, "model(batch)"),
+    "rows, taken as rows": (
+        lambda rows: torch.stack([row.mean(0) for row in rows]),
+        ROWS,
+        {},
+        "model(batch)",
+    ),
+    "rows, padded for the model": (mean, ROWS, {}, "model(padded, lengths)"),
+    "lists of ids": (Tagger(), [[1, 2, 3], [4], [5, 6]], {}, "model(padded, lengths=lengths)"),
+    "NumPy into a module": (m.linear, X.double().numpy(), {}, "model(padded)"),
+    "strings": (lambda texts: [text.count("a") for text in texts], ["banana", "cab"], {}, "batch"),
+    "a dict": (
+        lambda input_ids, attention_mask: pool(m.tokens(input_ids), attention_mask),
+        TOKENS | {"id": ["a", "b", "c", "d"]},
+        {},
+        "model(input_ids=batch['input_ids'], attention_mask=batch['attention_mask'])",
+    ),
+    "a dict with labels": (
+        language_model,
+        TOKENS | {"labels": IDS.masked_fill(~MASK, -100)},
+        {},
+        "labels=batch['labels'])",
+    ),
+    "a dict with labels and no padding": (
+        language_model,
+        {"input_ids": IDS[1:2], "attention_mask": MASK[1:2], "labels": IDS[1:2]},
+        {},
+        "labels=batch['labels'])",
+    ),
+    "a dict of lists": (
+        lambda **b: np.mean(b["input_ids"], 1, where=np.array(b["attention_mask"], bool)),
+        {key: value.tolist() for key, value in TOKENS.items()},
+        {},
+        "attention_mask=batch['attention_mask'])",
+    ),
+    "a dict, whole": (
+        lambda b: pool(m.tokens(b["input_ids"]), b["attention_mask"]),
+        TOKENS,
+        {},
+        "model(batch)",
+    ),
+    "a dict with other names": (Tagger(), {"words": IDS, "lengths": N}, {}, "model(batch['words']"),
+    "a dict with targets": (classifier, {"x": X, "lengths": N, "y": Y}, {}, "y=batch['y'])"),
+    "a dict of two sequences": (
+        seq2seq,
+        {"src": IDS, "src_lengths": N, "tgt": TARGETS, "tgt_lengths": TARGET_LENGTHS},
+        {"key": "src"},
+        "tgt_lengths=batch['tgt_lengths'])",
+    ),
+    "a tuple": (classifier, (X, N, Y), {}, "model(batch[0], lengths, batch[2])"),
+    "a tuple with tags and no padding": (
+        lambda ids, tags: F.cross_entropy(m.vocabulary(m.gru(m.tokens(ids))[0]).mT, tags),
+        (IDS[1:2], IDS[1:2]),
+        {"key": 0},
+        "model(batch[0], batch[1])",
+    ),
+    "a masked array": (lambda x: x.mean(1).data, np.ma.masked_equal(X.numpy(), 0), {}, "(batch)"),
+    "rows, padded time-first": (
+        lambda x: m.time_first(x)[0],
+        ROWS,
+        {"batch_first": False},
+        "model(padded)",
+    ),
+    "masks of every sort, and no padding": (
+        lambda x, loss_mask, key_padding_mask: pool(
+            cases.attend(m, x, key_padding_mask), loss_mask
+        ),
+        {
+            "x": X[1:2],
+            "loss_mask": torch.arange(7)[None] > 0,
+            "key_padding_mask": torch.zeros(1, 7),
+        },
+        {"key": "x"},
+        "loss_mask=batch['loss_mask']",
+    ),
+    "two sequences of one width": (
+        seq2seq,
+        {"src": IDS, "src_lengths": N, "tgt": IDS.flip(0), "tgt_lengths": N.flip(0)},
+        {"key": "src"},
+        "tgt=batch['tgt']",
+    ),
+    "a tuple with unused labels": (
+        lambda x, lengths: mean(x, lengths),
+        (X, Y, N),
+        {},
+        "model(batch[0], lengths)",
+    ),
+    "sequences and labels": (Tagger(), (IDS, Y), {}, "model(batch[0], lengths=lengths)"),
+    "sequences and labels, lengths required": (
+        lambda x, lengths: mean(x, lengths),
+        (X, Y),
+        {},
+        "model(batch[0], lengths)",
+    ),
+    "a named tuple": (lambda batch: classifier(*batch), Example(X, N, Y), {}, "model(batch"),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_model_gets_what_it_asks_for(name):
+    model, batch, how, call = CALLS[name]
+    report = sv.probe(model, batch, **how)
+    assert report.ok, report
+    assert call in str(report)
+
+
+@pytest.mark.parametrize(
+    "model, batch, how",
+    [
+        (lambda x: m.time_first(x)[1], X.transpose(0, 1), {"lengths": N}),
+        (lambda x: x.mean(2), X.mT, {"time_axis": 2}),
+        (lambda p: pad_packed_sequence(m.gru(p)[0])[0].mean(0), cases.pack(X, N), {}),
+        (lambda rows: pad_sequence(rows).mean(0), ROWS, {}),
+        (m.both_ways, ROWS, {}),
+        (lambda input_ids, **rest: m.tokens(input_ids).mean(1), TOKENS, {}),
+        (lambda x, y: F.cross_entropy(x.mean(1), y), (X, Y), {}),
+        (lambda x: m.gru(x)[0], cases.batch(side="left")[0], {}),
+    ],
+)
+def test_a_fault_shows_through_every_kind_of_batch(model, batch, how):
+    report = sv.probe(model, batch, **how)
+    assert report.findings[0].code in ("depends-on-batch", "depends-on-padding"), report
+    assert not report.ok
+
+
+def test_an_optional_torch_mask_is_left_out_and_the_report_says_so():
+    report = sv.probe(lambda x, mask=None: x.mean(1) if mask is None else pool(x, mask), X, N)
+    assert "'mask' was not passed" in report.findings[0].message
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=30), st.sampled_from(["left", "right"]))
+def test_trials_use_a_few_rows_of_distinct_lengths_in_a_revealing_order(lengths, side):
+    ids, n = cases.batch(lengths, side, ids=True)
+    seen = []
+
+    def model(input_ids, attention_mask, labels, lengths):
+        seen.append((input_ids, attention_mask, labels, lengths))
+        return m.tokens(input_ids)
+
+    mask = real(ids, n, side)
+    batch = {"input_ids": ids, "attention_mask": mask, "labels": ids.masked_fill(~mask, -100)}
+    assert sv.probe(model, batch | {"lengths": n}, side=side).ok
+    first = seen[0][3]
+    assert 4 <= len(first) == len(first.unique()) <= 5 and first.min() <= 2
+    assert not torch.equal(first.argsort(), first.argsort().argsort())
+    for trial_ids, trial_mask, labels, trial_lengths in seen:
+        assert torch.equal(trial_mask, real(trial_ids, trial_lengths, side))
+        assert torch.equal(labels[trial_mask], trial_ids[trial_mask])
+        assert (labels[~trial_mask] == -100).all()
+        assert torch.isin(trial_ids[trial_mask], ids[mask]).all()
+
+
+@pytest.mark.parametrize(
+    "arguments, options, error, words",
+    [
+        ((X, N), {}, TypeError, "callable model first"),
+        ((mean, iter([X])), {}, TypeError, r"next\(iter\(loader\)\)"),
+        ((pool, X, N), {}, TypeError, "Say which with a lambda"),
+        ((classifier, X, N), {}, TypeError, "nothing to pass as 'y'"),
+        ((mean, X, [3, 9, 2, 5]), {}, ValueError, r"lengths\[1\] is 9"),
+        ((mean, X, [0, 0, 0, 0]), {}, ValueError, "No row"),
+        ((mean, X, N), {"atol": -1}, ValueError, "atol is -1"),
+        ((mean, X, N), {"rtol": "small"}, ValueError, "rtol is 'small'"),
+        ((mean, X, N), {"theme": "pink"}, ValueError, "pink"),
+        ((nn.Linear, X, N), {}, TypeError, "class"),
+        ((mean, [{"x": row} for row in ROWS]), {}, ValueError, "collated and padded"),
+        ((mean, [row.T for row in ROWS]), {"time_axis": 2}, ValueError, "collated and padded"),
+        ((np.mean, [[np.ones(2), np.ones(3)], [np.ones(2)]]), {}, ValueError, "to_tensor"),
+    ],
+)
+def test_bad_input_is_refused(arguments, options, error, words):
+    with pytest.raises(error, match=words):
+        sv.probe(*arguments, **options)

@@ -1,0 +1,125 @@
+"""What a probe's report says and draws."""
+
+import re
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+import seqviz as sv
+from tests.debug.probe import probe_cases as cases
+
+m = cases.layers()
+
+
+def lines(report):
+    return {found[1]: found[2].split() for found in re.finditer(r"#(\d+) (.*)", str(report))}
+
+
+def test_each_cell_holds_the_real_difference():
+    x, n = cases.batch()
+    drawn = lines(sv.probe(lambda x: m.both_ways(x)[0], x, n))
+    assert drawn["1"] == ["✓"] * 7
+    for row in (0, 2, 3):
+        alone = m.both_ways(x[row, None, : n[row]])[0][0]
+        expected = (m.both_ways(x)[0][row, : n[row]] - alone).abs().amax(1).tolist()
+        assert list(map(float, drawn[str(row)][: n[row]])) == pytest.approx(expected, abs=0.0051)
+
+
+def test_left_padding_is_drawn_on_the_left():
+    drawn = lines(sv.probe(lambda x: m.gru(x)[0], *cases.batch(side="left")))
+    assert [cell.startswith(".") for cell in drawn["2"]][-3:] == [False, True, True]
+
+
+def test_a_loss_is_drawn_as_its_two_values():
+    x = np.array([[1.5, 2.5, 3.5, 4.5], [1.5, 0, 0, 0], [2.5, 2.5, 0, 0], [1.5, 1.5, 1.5, 0]])
+    text = str(sv.probe(lambda x: x.mean(), x))
+    assert re.search(rf"4 columns +12 columns\s+{x.mean():.4g} +{x.mean() / 3:.4g}", text), text
+
+
+def test_rows_that_were_cut_say_so():
+    report = sv.probe(lambda x: x.mean(1), *cases.batch((9, 9)))
+    assert "cut #" in str(report)
+    assert set(report.findings[0].rows) <= {0, 1}
+
+
+def test_a_huge_batch_gives_a_small_report():
+    x, n = cases.batch(torch.arange(1, 2001).tolist()[::-1])
+    sizes = []
+    report = sv.probe(
+        lambda x: sizes.append(len(x)) or x.flip(1).cumsum(1).flip(1) / x.size(1), x, n
+    )
+    assert not report.ok and max(sizes) == 5 and len(sizes) <= 20
+    assert "per 125 steps" in str(report) and len(str(report)) < 2500
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_picture_names_the_layer_the_cause_and_the_call(theme, tmp_path):
+    report = sv.probe(m.both_ways, *cases.batch(), theme=theme)
+    report.save(tmp_path / "probe.svg")
+    report.save(tmp_path / "probe.png")
+    svg = (tmp_path / "probe.svg").read_text()
+    for words in ("3 of 4 sequences", "differs: GRU", "pack_padded_sequence", "model(batch)"):
+        assert words in svg
+    with Image.open(tmp_path / "probe.png") as png:
+        assert (png.convert("L").getpixel((0, 0)) > 128) == (theme == "light")
+
+
+def test_names_from_the_model_stay_text(tmp_path):
+    sv.probe(lambda x: {"<script>": x.mean(1)}, *cases.batch()).save(tmp_path / "probe.svg")
+    svg = (tmp_path / "probe.svg").read_text()
+    assert "&lt;script&gt;" in svg and "<script>" not in svg
+
+
+def test_a_model_that_always_raises_is_quoted():
+    report = sv.probe(torch.nn.Linear(9, 2), *cases.batch())
+    assert not report
+    assert "model(batch) raised RuntimeError: mat1 and mat2" in str(report)
+
+
+def test_an_unusual_loss_is_only_a_note():
+    report = sv.probe(lambda x, n: cases.mean(x, n).square().mean().sqrt(), *cases.batch())
+    assert [(f.code, f.level) for f in report.findings] == [("depends-on-batch", "note")]
+
+
+SHORT = torch.tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("padding", "cause"),
+    [(lambda real: 1 - real.float(), "float mask"), (lambda real: real, "inverted")],
+)
+def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
+    torch.manual_seed(0)
+    embed, layer = nn.Embedding(10, 8), nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    encoder = nn.TransformerEncoder(layer, 2).eval()
+
+    def model(ids, attention_mask):
+        return encoder(embed(ids), src_key_padding_mask=padding(attention_mask))
+
+    report = sv.probe(model, SHORT)
+    assert not report.ok and cause in str(report.findings[0])
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
+def test_an_inverted_mask_in_the_batch_is_refused():
+    def model(x, mask):
+        return (x + 0.5).masked_fill(mask, 0).sum(1)
+
+    batch = {"x": SHORT, "mask": SHORT == 0}
+    with pytest.raises(ValueError, match="key_padding_mask="):
+        sv.probe(model, batch)
+    assert sv.probe(model, batch, key_padding_mask="mask").ok
+
+
+@pytest.mark.parametrize(("pad", "ok"), [(-100, True), (0, False)])
+def test_targets_with_a_width_of_their_own(pad, ok):
+    def loss(source, labels):
+        logits = source.sum(1)[:, None, None] * torch.linspace(0, 0.1, 9)[:, None]
+        return nn.functional.cross_entropy(logits.expand(-1, -1, labels.size(1)), labels)
+
+    batch = {"source": SHORT, "labels": torch.tensor([[4, 1, pad], [6, pad, pad], [2, 8, 1]])}
+    assert "key='labels'" in str(sv.probe(loss, batch, key="source"))
+    assert sv.probe(loss, batch, key="labels").ok == ok

@@ -1,0 +1,265 @@
+"""Faulty torch and NumPy models fail, and correct ones pass."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import seqviz as sv
+from tests.debug.probe import probe_cases as cases
+from tests.debug.probe.probe_cases import CORRECT, CORRECT_ON_IDS, FAULTS, LENGTHS, mean, real
+
+DTYPES = [torch.float32, torch.float16, torch.bfloat16]
+SHAPES = {"equal lengths": (6, 6, 6), "one row": (9,), "many rows": (40, 13, 27, 5, 33, 21, 40, 8)}
+
+
+def probed(fn, lengths=LENGTHS, dtype=torch.float32, side="right", ids=False, seed=0, **options):
+    device = options.pop("device", "cpu")
+    m, calls = cases.layers(dtype, device, seed + 1), []
+    x, n = cases.batch(lengths, side, ids=ids, seed=seed)
+
+    def model(x, n):
+        calls.append(len(x))
+        return fn(m, x, n)
+
+    report = sv.probe(model, x.to(device, None if ids else dtype), n, side=side, **options)
+    assert len(calls) <= 20
+    return report
+
+
+def codes(report, level="error"):
+    return [finding.code for finding in report.findings if finding.level == level]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_caught_with_its_layer_and_likely_cause(name):
+    fault = FAULTS[name]
+    report = probed(fault.faulty, side=fault.side, ids=fault.ids)
+    assert not report.ok
+    assert report.layer == fault.layer, report
+    assert fault.cause in report.findings[0].message, report
+    assert "probably" in report.findings[0].message.lower()
+    assert report.findings[0].fix
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_shape_of_the_batch_neither_hides_nor_makes_a_fault(name):
+    fault = FAULTS[name]
+    for lengths in SHAPES.values():
+        assert not probed(fault.faulty, lengths, side=fault.side, ids=fault.ids).ok, lengths
+        report = probed(fault.corrected, lengths, side=fault.side, ids=fault.ids)
+        assert report.ok, report
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_corrected_model_passes_in_every_precision(name):
+    fault = FAULTS[name]
+    for dtype in DTYPES:
+        report = probed(fault.corrected, dtype=dtype, side=fault.side, ids=fault.ids)
+        assert report.ok and report.layer is None and not codes(report, "warning"), report
+
+
+@pytest.mark.parametrize("name", [n for n, f in FAULTS.items() if "pad steps" not in f.cause])
+def test_half_precision_hides_no_fault_but_a_small_one_in_a_loss(name):
+    fault = FAULTS[name]
+    for dtype in DTYPES[1:]:
+        assert not probed(fault.faulty, dtype=dtype, side=fault.side, ids=fault.ids).ok, dtype
+
+
+@pytest.mark.parametrize(
+    "name, ids", [(n, False) for n in CORRECT] + [(n, True) for n in CORRECT_ON_IDS]
+)
+def test_a_correct_model_passes(name, ids):
+    for dtype in DTYPES:
+        report = probed((CORRECT_ON_IDS if ids else CORRECT)[name], dtype=dtype, ids=ids)
+        assert report.ok, (dtype, report)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(sorted(CORRECT)),
+    st.lists(st.integers(3, 30), min_size=1, max_size=12),
+    st.sampled_from(DTYPES),
+    st.integers(0, 999),
+)
+def test_no_batch_makes_a_correct_model_fail(name, lengths, dtype, seed):
+    report = probed(CORRECT[name], lengths, dtype, seed=seed)
+    assert report.ok, report
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e-6, 1e6, 1e20])
+def test_the_scale_of_the_output_hides_nothing(scale):
+    assert not probed(lambda m, x, n: m.linear(x).mean(1) * scale).ok
+    assert probed(lambda m, x, n: mean(m.linear(x), n) * scale).ok
+
+
+def test_an_offset_hides_nothing():
+    assert not probed(lambda m, x, n: x.mean(1) + 1e4).ok
+
+
+def test_a_leak_that_this_pad_value_hides_is_a_note():
+    report = probed(lambda m, x, n: x.abs().amax(1))
+    assert report.ok and codes(report, "note") == ["needs-pad-value"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda steps, n: steps.flatten(0, 1),
+        lambda steps, n: steps.permute(1, 2, 0),
+        lambda steps, n: steps[real(steps, n)],
+        lambda steps, n: cases.pack(steps, n),
+        lambda steps, n: steps[:, ::2],
+        lambda steps, n: torch.nn.functional.pad(steps, (0, 0, 0, 50 - steps.size(1))),
+        lambda steps, n: {"lengths": n, "inner": (None, steps)},
+        lambda steps, n: [row[:k] for row, k in zip(steps, n, strict=True)],
+        lambda steps, n: steps.argmax(-1),
+    ],
+)
+def test_the_form_of_the_output_hides_nothing(shape):
+    assert "depends-on-batch" in codes(probed(lambda m, x, n: shape(m.both_ways(x)[0], n)))
+
+
+def test_faults_that_do_not_depend_on_the_batch_are_not_seen():
+    """M05 and M29, which the docs give as limits."""
+
+    def backward_state_of_one_step(m, x, n):
+        return cases.pick(cases.packed(m.both_ways, x, n), n - 1)
+
+    norm = torch.nn.BatchNorm1d(cases.D, momentum=1.0)
+    norm(cases.batch()[0].mT + 2)
+    norm.eval()
+    assert probed(backward_state_of_one_step).ok
+    assert probed(lambda m, x, n: norm(x.mT).mT).ok
+
+
+def test_autocast_counts_as_half_precision():
+    def model(m, x, n):
+        with torch.autocast("cpu", torch.bfloat16):
+            return mean(cases.encode(m.pre_norm, m, x, n).float(), n)
+
+    assert probed(model, SHAPES["many rows"]).ok
+
+
+def test_atol_and_rtol_replace_the_tolerance():
+    def leaks_a_little(m, x, n):
+        return mean(x, n) + 5 + 1e-3 * x.size(1)
+
+    assert not probed(leaks_a_little).ok
+    assert probed(leaks_a_little, atol=0.1).ok
+    assert probed(leaks_a_little, rtol=0.01).ok
+    assert not probed(leaks_a_little, atol=1e-4, rtol=1e-4).ok
+
+
+def test_dropout_stops_the_probe():
+    report = probed(lambda m, x, n: m.lstm.train()(x)[0])
+    assert [finding.code for finding in report.findings] == ["not-deterministic"]
+    assert ".eval()" in report.findings[0].fix
+    assert report.layer == "lstm"
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda m, x, n: None,
+        lambda m, x, n: object(),
+        lambda m, x, n: {},
+        lambda m, x, n: x * torch.nan,
+        lambda m, x, n: x[:, :, :0],
+        lambda m, x, n: 1 / 0,
+    ],
+)
+def test_nothing_compared_is_never_ok(fn):
+    assert codes(probed(fn)) == ["nothing-compared"]
+
+
+def test_a_constant_output_is_an_error_unless_it_is_discrete():
+    assert codes(probed(lambda m, x, n: m.linear(0 * x))) == ["ignores-input"]
+    report = probed(lambda m, x, n: (mean(x, n) + torch.tensor([0, 99, 0, 0])).argmax(1))
+    assert report.ok
+    assert codes(report, "warning") == ["ignores-input"]
+
+
+def insisting(rule, fn):
+    def model(m, x, n):
+        if not rule(x, n):
+            raise ValueError("refused")
+        return fn(m, x, n)
+
+    return model
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda x, n: (n.diff() <= 0).all(),
+        lambda x, n: x.size(1) <= 7,
+        lambda x, n: x.size(1) == n.max(),
+        lambda x, n: len(x) > 1,
+        lambda x, n: len(x) == 6,
+        lambda x, n: n.min() >= 3,
+    ],
+    ids=["sorted", "a greatest width", "no spare column", "several rows", "six rows", "long rows"],
+)
+def test_a_fussy_model_is_still_judged(rule):
+    lengths = (7, 6, 5, 5, 4, 3)
+    report = probed(insisting(rule, lambda m, x, n: mean(m.linear(x), n)), lengths)
+    assert report.ok and not codes(report, "warning"), report
+    assert not probed(insisting(rule, lambda m, x, n: m.linear(x).mean(1)), lengths).ok
+
+
+def test_a_fixed_width_is_reported_as_untested():
+    def fixed(fn):
+        return probed(insisting(lambda x, n: x.size(1) == 7, fn))
+
+    report = fixed(lambda m, x, n: m.gru(x)[0])
+    assert report.ok and codes(report, "warning") == ["padding-untested"]
+    assert "ValueError: refused" in str(report) and "that is a leak" not in str(report)
+    assert "that is a leak" in str(fixed(lambda m, x, n: x.flatten(1).sum(1)))
+    assert not fixed(lambda m, x, n: m.time_first(x)[0]).ok
+
+
+def test_empty_rows_and_nan_rows_are_no_fault_of_the_model():
+    assert probed(lambda m, x, n: mean(x, n), (3, 0, 7, 5)).ok
+    x, n = cases.batch()
+    x[3, 1] = torch.nan
+    report = sv.probe(mean, x, n)
+    assert report.ok
+    assert [(f.code, f.rows) for f in report.findings] == [("non-finite", (3,))]
+
+
+def test_rows_are_the_callers_own():
+    report = probed(lambda m, x, n: m.linear(x).mean(1))
+    assert report.findings[0].rows == (0, 2, 3)  # row 1 has no padding
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int32])
+@pytest.mark.parametrize("pad", [0, -1])
+def test_numpy_models(dtype, pad):
+    x = np.random.default_rng(0).uniform(1, 9, (4, 7)).astype(dtype)
+    x[np.arange(7) >= np.array(LENGTHS)[:, None]] = pad
+    assert not sv.probe(lambda x: x.mean(1), x, pad=pad).ok
+    assert not sv.probe(lambda x: x[:, ::-1].cumsum(1)[:, ::-1] / x.shape[1], x, pad=pad).ok
+    assert sv.probe(lambda x: x.cumsum(1), x, pad=pad).ok
+    assert sv.probe(lambda x, mask: x.mean(1, where=mask), x, pad=pad).ok
+    assert sv.probe(lambda x: x.std(1, where=x != pad), x, pad=pad).ok
+
+
+def test_nan_as_the_pad_value():
+    x = np.array([[1.5, 2.5, 0.5], [4.5, np.nan, np.nan]])
+    assert sv.probe(lambda x: np.nanmean(x, 1), x, pad=np.nan).ok
+    assert "NaN" in sv.probe(lambda x, mask: (x * mask).sum(1), x, pad=np.nan).findings[0].message
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", DTYPES, ids=["TF32", "float16", "bfloat16"])
+def test_rounding_on_a_gpu_is_no_fault(dtype, monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    for name in ["encoder", "every LSTM output", "strided", "cancels after a norm", "offset"]:
+        report = probed(CORRECT[name], SHAPES["many rows"], dtype, device="cuda")
+        assert report.ok, (name, report)
+    for name in ["M04 bidirectional, unpacked", "M12 stacked convolutions", "unmasked encoder"]:
+        assert not probed(FAULTS[name].faulty, dtype=dtype, device="cuda").ok, name
+        assert probed(FAULTS[name].corrected, dtype=dtype, device="cuda").ok, name

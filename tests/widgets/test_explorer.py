@@ -1,0 +1,276 @@
+import html
+import itertools
+import re
+
+import ipywidgets as widgets
+import numpy as np
+import pytest
+import tensorflow as tf
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.utils.data import DataLoader
+
+import seqviz as sv
+from seqviz.drawing.views import VIEWS
+from seqviz.widgets.explore import notation
+from tests.containers import numbered, padded, ragged, serialized
+from tests.pictures import AWKWARD, tokens
+
+
+def controls(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from controls(child)
+
+
+def control(explorer, label):
+    return next(c for c in controls(explorer) if getattr(c, "description", "").startswith(label))
+
+
+def put(explorer, label, value):
+    control(explorer, label).value = value
+
+
+def drawn(explorer):
+    """The rows in the picture that is on show."""
+    scene = explorer._picture()
+    assert all(html.escape(text) in explorer._image.value for text in tokens(scene).values())
+    by_row = itertools.groupby(sorted(tokens(scene).items()), lambda item: item[0][0])
+    return [" ".join(text for _, text in row) for _, row in by_row]
+
+
+def text_of(widget):
+    return html.unescape(re.sub(r"<[^>]*>", "", widget.value))
+
+
+@pytest.mark.parametrize(
+    ("typed", "rows"),
+    [
+        ("to\nbe", ["t o", "b e"]),
+        ("  to \r\n\r\nbe\r\n", ["t o", "b e"]),
+        ("cafe\u0301", ["c a f é"]),
+        ("to be\nor", ["to be", "or"]),
+        ("3 blind mice\nsee how", ["3 blind mice", "see how"]),
+        ("nan\ninf\ninfo", ["n a n", "i n f", "i n f o"]),
+        ("[CLS] hi\n[CLS]", ["[CLS] hi", "[CLS]"]),
+        ("1 2\n3", ["1 2", "3"]),
+        ("[1, 2,],\n(−3; 4.5)", ["1 2", "-3 4.5"]),
+        ("１，２\t3", ["1 2 3"]),
+        ("[[1, 2],\n [3]]", ["1 2", "3"]),
+        ("['a b', 'c']\n['d']", ["a␣b c", "d"]),
+        ("<b>$x$ 語", ["<b>$x$ 語"]),
+    ],
+)
+def test_rows_are_read_as_people_type_them(typed, rows):
+    explorer = sv.explore()
+    put(explorer, "Rows", typed)
+    assert (text_of(explorer._message), drawn(explorer)) == ("", rows)
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "words"),
+    [
+        ("Rows", "[1, 2\n[3]", "Line 1: the brackets"),
+        ("Rows", "1 2 3\n4 <x>", "Line 2: '<x>' is not a number"),
+        ("Rows", "['a", "no list like"),
+        ("Rows", " \n", "no rows"),
+        ("Rows", "a\n" * 33, "33 rows"),
+        ("Rows", "a" * 10**6, "limit"),
+        ("Rows", "9" * 30, "too large"),
+        ("Rows", "[" * 5000 + "1", "brackets"),
+        ("Lengths", "2, x", "'x' is no length"),
+        ("Lengths", "999999999", "48 steps"),
+        ("Pad value", "", "cannot pad letters"),
+        ("Pad value", "0.5", "cannot pad letters"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_is_shown_and_the_last_good_picture_stays(label, typed, words):
+    explorer = sv.explore()
+    before, good = explorer._image.value, control(explorer, label).value
+    put(explorer, label, typed)
+    assert re.search(words, text_of(explorer._message)) and explorer._image.value == before
+    put(explorer, label, good)
+    assert not explorer._message.value
+
+
+def test_rows_can_be_added_removed_resized_and_shuffled():
+    explorer = sv.explore(["to", "model", "a"])
+    for label, lengths in [("Lengthen", [3, 5, 1]), ("Shorten", [2, 5, 1]), ("Remove", [5, 1])]:
+        control(explorer, label).click()
+        assert [len(row.split()) for row in drawn(explorer)] == lengths
+    control(explorer, "Shuffle").click()
+    assert drawn(explorer) == ["a", "m o d e l"]
+    assert (control(explorer, "Rows").value, control(explorer, "Lengths").value) == (
+        "a\nmodel",
+        "1, 5",
+    )
+    control(explorer, "Add row").click()
+    assert len(drawn(explorer)) == 3
+    put(explorer, "Lengths", "0 2")
+    assert control(explorer, "Rows").value == "[]\nmo"
+
+
+def test_buttons_leave_unfinished_typing_alone():
+    explorer = sv.explore()
+    put(explorer, "Rows", "[1, 2")
+    control(explorer, "Shuffle").click()
+    assert control(explorer, "Rows").value == "[1, 2"
+
+
+@given(st.lists(st.lists(st.text(max_size=3), max_size=4), min_size=1, max_size=4), st.booleans())
+@settings(max_examples=200)
+def test_any_rows_survive_being_written_out(rows, as_letters):
+    typed = (
+        notation.Typed([list("".join(row)) for row in rows], "letters")
+        if as_letters
+        else notation.Typed(rows, "words")
+    )
+    assert notation.parse(notation.write(typed), typed.unit) == typed
+
+
+@pytest.mark.parametrize("framework", ["torch", "tensorflow"])
+@pytest.mark.parametrize("view", VIEWS)
+@settings(max_examples=8)
+@given(
+    st.lists(st.integers(1, 4), min_size=1, max_size=4) | st.just([2, 1] * 10) | st.just([0, 2]),
+    st.sampled_from(
+        [
+            ("numbers", "0"),
+            ("numbers", "-1.5"),
+            ("numbers", "nan"),
+            ("words", "3"),
+            ("words", "<pad>"),
+            ("letters", "0"),
+        ]
+    ),
+    st.sampled_from(["right", "left"]),
+    st.booleans(),
+)
+def test_the_code_makes_the_batch_in_the_picture(framework, view, lengths, kind, side, first):
+    unit, pad = kind
+    spell = {"numbers": int, "words": "w'{}".format, "letters": lambda n: chr(0x4E00 + n)}[unit]
+    rows = [[spell(value) for value in row] for row in numbered(lengths)]
+    explorer = sv.explore(rows, view=view, framework=framework)
+    for label, value in {"Pad value": pad, "Side": side, "batch_first": first}.items():
+        put(explorer, label, value)
+    made = {}
+    exec(text_of(explorer._listing), made)
+    vocab = made.get("ids")
+    if view in ("ragged", "flat"):
+        batch = made.get("jagged", made.get("sequences", made.get("ragged")))
+        real = sv.show(batch, view=view, vocab=vocab)
+    else:
+        real = sv.show(
+            made["padded"], made["lengths"], view=view, vocab=vocab, side=side, batch_first=first
+        )
+        filler = np.asarray(made["padded"] if first else np.asarray(made["padded"]).T)[
+            ~sv.describe(rows, side=side).mask
+        ]
+        np.testing.assert_array_equal(filler, 0 if pad == "<pad>" else float(pad))
+    assert tokens(real) == tokens(explorer._picture())
+    layout, text = sv.describe(rows, side=side), str(explorer)
+    for name in {"mask", "sorted_indices", "unsorted_indices", "batch_sizes"} & set(made):
+        np.testing.assert_array_equal(made[name], getattr(layout, name))
+    if view == "packed" and (0 not in lengths or framework == "tensorflow"):
+        data = made["packed"].data if framework == "torch" else made["data"]
+        strip = re.findall(r"(\S+)#\d+", text.split("3  Packed")[1])
+        assert np.asarray(data).tolist() == [vocab[t] if vocab else float(t) for t in strip]
+
+
+def test_the_slider_walks_through_time():
+    explorer = sv.explore()
+    assert control(explorer, "Time step").max == explorer._play.max == 4
+    put(explorer, "Time step", 3)
+    assert "reads data[9:11], for #1, #3. h_n is now final for #3." in explorer._image.value
+    put(explorer, "Rows", "ab")
+    assert "At t1 " in explorer._image.value
+
+
+def test_large_type_and_the_dark_theme():
+    def width(explorer):
+        return float(re.search(r'<svg [^>]* width="([\d.]+)"', explorer._image.value)[1])
+
+    assert width(sv.explore(large=True)) == 1.5 * width(sv.explore())
+    explorer = sv.explore()
+    put(explorer, "Dark", True)
+    assert (
+        explorer._image.value == sv.explore(theme="dark")._image.value != sv.explore()._image.value
+    )
+
+
+def test_every_control_has_a_label():
+    unlabelled = (widgets.Box, widgets.HTML, widgets.Label, widgets.Play)
+    for explorer in (sv.explore(), sv.explore(iter([padded([[1]])]))):
+        assert all(c.description for c in controls(explorer) if not isinstance(c, unlabelled))
+
+
+def test_the_stored_output_has_a_picture_and_its_text():
+    data, _ = sv.explore(AWKWARD)._repr_mimebundle_()
+    assert set(data) == {"image/png", "text/plain", "application/vnd.jupyter.widget-view+json"}
+    assert data["text/plain"] == str(sv.show(AWKWARD))
+
+
+def test_a_big_batch_is_an_overview_that_zooms():
+    explorer = sv.explore(torch.arange(1, 1 + 4096 * 512).reshape(4096, 512))
+    assert "Too big to label" in explorer._image.value and len(explorer._image.value) < 150_000
+    put(explorer, "First row", 4000)
+    put(explorer, "First step", 500)
+    assert drawn(explorer)[0].split() == [str(4000 * 512 + t + 1) for t in range(500, 512)]
+
+
+def test_a_loader_is_read_a_page_at_a_time():
+    served = []
+
+    def endless():
+        for n in itertools.count(1):
+            served.append(n)
+            yield padded([[n], [n, n]])
+
+    explorer = sv.explore(endless())
+    for _ in range(20):
+        control(explorer, "Next").click()
+    control(explorer, "Previous").click()
+    assert drawn(explorer) == ["20", "20 20"] and len(served) == 21
+
+
+def test_a_dataloader_of_tuples_offers_its_entries_and_ends():
+    def collate(rows):
+        x, lengths = sv.to_tensor(rows)
+        return x, lengths, torch.zeros(len(rows)), x * 10
+
+    explorer = sv.explore(DataLoader(numbered([1, 2, 3]), 2, collate_fn=collate), key=0, lengths=1)
+    assert drawn(explorer) == ["1", "2 3"]
+    control(explorer, "Entry").label = "entry 3"
+    for _ in range(2):
+        control(explorer, "Next").click()
+    assert drawn(explorer) == ["40 50 60"] and control(explorer, "Next").disabled
+    control(explorer, "Start again").click()
+    assert drawn(explorer) == ["10", "20 30"]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda rows: rows.padded_batch(2),
+        lambda rows: rows.ragged_batch(2),
+        lambda rows: rows.map(lambda row: ({"ids": row}, 1)).padded_batch(2),
+        lambda rows: rows,
+        lambda _: tf.data.Dataset.from_tensor_slices(serialized([[1], [2, 3]])),
+        lambda _: tf.data.Dataset.from_tensor_slices(serialized([[1], [2, 3]])).batch(2),
+    ],
+)
+def test_endless_tf_datasets(build):
+    rows = tf.data.Dataset.from_tensor_slices(ragged([[1], [2, 3]])).map(lambda row: row)
+    explorer = sv.explore(build(rows).repeat())
+    control(explorer, "Next").click()
+    assert drawn(explorer)[:2] == ["1", "2 3"] and not explorer._message.value
+
+
+def test_an_error_in_the_loader_is_shown_in_place():
+    explorer = sv.explore(DataLoader([torch.ones(n) for n in (2, 2, 1, 3)], 2))
+    control(explorer, "Next").click()
+    assert "RuntimeError: stack expects" in text_of(explorer._message)
+    with pytest.raises(ValueError, match="gave no batch"):
+        sv.explore(DataLoader([[1]], 2, drop_last=True))
