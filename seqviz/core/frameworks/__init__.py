@@ -17,6 +17,20 @@ import numpy as np
 from . import arrays, pytorch, tensorflow
 
 _BY_FRAMEWORK = {"torch": pytorch, "tensorflow": tensorflow}
+_PACKAGES = (*_BY_FRAMEWORK, "keras", "numpy", "pandas")
+
+
+def is_a(value: Any, *names: str) -> bool:
+    """isinstance for the frameworks' classes, by name, so that none is imported.
+
+    >>> is_a(np.zeros(1), "Tensor", "ndarray"), is_a(np.zeros(1), "torch.ndarray")
+    (True, False)
+    """
+    for kind in type(value).__mro__:
+        package = str(kind.__module__).partition(".")[0]
+        if package in _PACKAGES and {kind.__name__, f"{package}.{kind.__name__}"} & {*names}:
+            return True
+    return False
 
 
 def adapter_for(value: Any) -> ModuleType:
