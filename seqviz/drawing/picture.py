@@ -11,7 +11,7 @@ from typing import Any
 from ..core.typeset import is_plain
 from .painters import svg, text
 from .painters.palette import palette_for
-from .scene import Cell, Scene
+from .scene import Cell, Label, Scene
 
 
 class Picture:
@@ -66,8 +66,10 @@ def picture_of(draw: Callable[[frozenset[str]], Scene], theme: str) -> Picture:
     Terminals and browsers find their own fonts; matplotlib gets a second scene if it cannot.
     """
     scene = draw(frozenset())
-    cells = (item for block in scene.blocks for item in block.items if isinstance(item, Cell))
-    unusual = {c for cell in cells if not is_plain(cell.face.text) for c in cell.face.text}
+    items = [item for block in scene.blocks for item in block.items]
+    texts = {item.face.text for item in items if isinstance(item, Cell)}
+    texts.update(item.text for item in items if isinstance(item, Label))
+    unusual = {c for text in texts if not is_plain(text) for c in text}
     if unusual:
         from .painters.glyphs import undrawable
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.layout import Side
@@ -15,6 +16,7 @@ def show(
     batch: Any,
     lengths: Any = None,
     *,
+    title: str | None = None,
     view: str = "auto",
     vocab: Any = None,
     theme: str = "light",
@@ -41,13 +43,14 @@ def show(
     #1   p    a    c    k    4
     #2   a  (0)  (0)  (0)    1
 
+    `title` says what the picture shows.
     `view` is "ragged", "padded", "mask", "sorted", "packed" or "flat"; "auto" draws what the
     object is. `vocab` turns ids into text: a list, a dict, a function or a tokenizer. `rows` and
     `times` take slices, to zoom. `step` marks what an RNN reads at that time.
     """
     how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
     found, lookup = read(batch, lengths, how), vocab_from(vocab)
+    options = Options(view, lookup, rows, times, step)
     return picture_of(
-        lambda missing: draw(found, Options(view, lookup, rows, times, step, undrawable=missing)),
-        theme,
+        lambda missing: draw(found, replace(options, undrawable=missing), title), theme
     )

@@ -202,3 +202,18 @@ def test_only_the_drawn_values_are_copied(container, monkeypatch):
 def test_many_fields_are_capped_and_the_rest_named():
     text = str(sv.show({f"f{i}": padded([[1], [2, 3]]) for i in range(26)}))
     assert "f23: 2 sequences" in text and "Not drawn (pick one with key=): [f24, f25]" in text
+
+
+def test_a_title_stands_above_the_count_and_wraps():
+    title = "<b>$x$</b> 🚀 " + "why the mean drifts " * 12
+    picture = sv.show(WORDS, title=title)
+    assert str(picture).split("\n")[:2] == [title.strip(), "4 sequences, 12 steps"]
+    assert picture._scene.width <= MAX_WIDTH
+    assert_tidy(picture._scene)
+    assert_tidy(picture._for_matplotlib)
+
+
+@pytest.mark.parametrize(("title", "error"), [(3, TypeError), ("x" * 9999, ValueError)])
+def test_a_bad_title_is_refused(title, error):
+    with pytest.raises(error, match="title is"):
+        sv.show(WORDS, title=title)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...core.layout import summary
 from ...core.reading import Batch, Field
 from ...core.reading.guides import is_target
 from ...core.reading.records import TOKEN_NAMES
-from ...core.typeset import brief, listed, printable, shorten
+from ...core.typeset import Style, brief, listed, printable, shorten
 from ..scene import MAX_WIDTH, Scene, drawing, prose, stack
 from . import panels, remarks
 from .overview import overview
@@ -23,6 +23,7 @@ __all__ = ["VIEWS", "Options", "draw", "fits_labels", "view_of"]
 # Past any of these, a field becomes an overview.
 MAX_LINES, MAX_LABELLED, MAX_HEIGHT = 64, 1600, 12_000
 MAX_FIELDS = 24
+MAX_TITLE, MAX_TITLE_LINES = 2000, 20
 
 
 def _numbered(*parts: Panel) -> list[Panel]:
@@ -65,15 +66,15 @@ def view_of(field: Field, view: str) -> str:
     return field.store.kind if field.store.kind in VIEWS else "padded"
 
 
-def draw(batch: Batch, options: Options | list[Options]) -> Scene:
+def draw(batch: Batch, options: Options | list[Options], title: str | None = None) -> Scene:
     """One panel a field. A list holds options for each."""
     fields, others = batch.fields[:MAX_FIELDS], batch.fields[MAX_FIELDS:]
     each = options if isinstance(options, list) else [options] * len(fields)
-    tokens = _token_field(fields)
+    tokens, heading = _token_field(fields), titled(title, each[0].undrawable if each else ())
     parts, said = [], set[remarks.Remark]()
     for field, own in zip(fields, each, strict=False):
         sheet = Sheet(field, own if field is tokens else replace(own, vocab=None))
-        parts.append(_field(sheet, len(fields), said))
+        parts.append(_field(sheet, len(fields), said, titled=bool(heading.blocks)))
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
     if left_out := [field.name for field in others] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]
@@ -84,7 +85,25 @@ def draw(batch: Batch, options: Options | list[Options]) -> Scene:
         parts.append(stack(prose("Other entries", "heading"), context))
     if batch.parse_spec:
         parts.append(drawing((), 0, 0, f"To parse one record:\n{batch.parse_spec}"))
-    return stack(*parts, gap=22)
+    return stack(heading, stack(*parts, gap=22), gap=2)
+
+
+def titled(title: str | None, undrawable: Container[str] = ()) -> Scene:
+    """A user's title, to stand above a picture. None is an empty scene."""
+    if title is not None and not isinstance(title, str):
+        raise TypeError(
+            f"title is {brief(title)}, but it must be a string.\n"
+            'Say what the picture shows, as in title="Three names, padded".'
+        )
+    if not title or title.isspace():
+        return Scene()
+    if len(title) > MAX_TITLE or title.count("\n") >= MAX_TITLE_LINES:
+        raise ValueError(
+            f"title is {brief(title)}, past the limit of {MAX_TITLE:,} characters in "
+            f"{MAX_TITLE_LINES} lines.\nShorten it, and print the rest."
+        )
+    lines = (printable(line, undrawable) for line in title.strip().splitlines())
+    return prose("\n".join(lines), "title", width=760)
 
 
 def _token_field(fields: list[Field]) -> Field | None:
@@ -103,7 +122,7 @@ def _fits(rows: int, times: int, time_first: bool, fields: int) -> bool:
     return (times if time_first else rows) <= MAX_LINES and rows * max(times, 1) <= room
 
 
-def _field(sheet: Sheet, fields: int, said: set[remarks.Remark]) -> Scene:
+def _field(sheet: Sheet, fields: int, said: set[remarks.Remark], *, titled: bool) -> Scene:
     field, step = sheet.field, sheet.options.step
     view = view_of(field, sheet.options.view)
     if step is not None and not (isinstance(step, int | np.integer) and step >= 0):
@@ -119,4 +138,6 @@ def _field(sheet: Sheet, fields: int, said: set[remarks.Remark]) -> Scene:
     if body is None or body.height > MAX_HEIGHT * share or body.width > 2 * MAX_WIDTH:
         body = overview(sheet)
     words = (prose(text, ink=ink, width=max(body.width, 760)) for text, ink in notes)
-    return stack(stack(prose(title, "title", width=MAX_WIDTH), *words, gap=2), body, gap=14)
+    style: Style = "title" if not titled else "heading" if fields > 1 else "body"
+    heading = prose(title, style, "muted" if style == "body" else "text", MAX_WIDTH)
+    return stack(stack(heading, *words, gap=2), body, gap=14)
