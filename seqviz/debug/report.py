@@ -1,10 +1,14 @@
-"""What `check`, `probe` and `explain` return."""
+"""What the debugging tools return."""
 
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
 
 from ..core.typeset import wrapped
 from ..drawing.picture import Illustrated, Picture
@@ -28,13 +32,27 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Report(Illustrated):
-    """Findings, most telling first. `assert report.ok, report` prints them in pytest."""
+class Report(Illustrated, str):
+    """Findings, most telling first. `assert report.ok, report` prints them all in pytest.
+
+    That is why a Report is also its own text: pytest cuts any other message to 240 characters.
+    """
 
     _headline: str
     findings: tuple[Finding, ...] = ()
     layer: str | None = None
     _picture: Picture | None = None
+    _sees: Callable[[], np.ndarray] | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Report:
+        draft = super().__new__(cls)  # a str cannot get its text later
+        cls.__init__(draft, *args, **kwargs)
+        return super().__new__(cls, repr(draft))
+
+    @cached_property
+    def sees(self) -> np.ndarray | None:
+        """Booleans `(batch, query, key)` from `attention` and `influence`, built on request."""
+        return self._sees() if self._sees else None
 
     @property
     def ok(self) -> bool:

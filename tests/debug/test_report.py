@@ -1,0 +1,52 @@
+"""A Report in the user's own tests."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+import seqviz as sv
+from seqviz.debug.report import Report
+
+FAULTY = [[4, 9, 0, 0], [7, 0, 8, 5], [6, 0, 0, 0]], [2, 9, 0]
+
+
+def test_pytest_prints_the_whole_diagnosis(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "import numpy as np, seqviz as sv\n"
+        "def test_batch():\n"
+        f"    report = sv.check(*map(np.array, {FAULTY}))\n"
+        "    assert report.ok, report\n"
+    )
+    plain = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTHONUTF8": "1"}
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-rN"],
+        cwd=tmp_path,
+        env=os.environ | plain,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    diagnosis = repr(sv.check(*map(np.array, FAULTY)))
+    assert len(diagnosis) > 240, "short enough to pass whatever a Report is"
+    shown = " ".join(line[1:] for line in run.stdout.splitlines() if line.startswith("E"))
+    assert " ".join(diagnosis.split()) in " ".join(shown.split())
+
+
+def test_a_copy_has_the_same_findings_and_text():
+    report = sv.check(*map(np.array, FAULTY))
+    for twin in (copy.deepcopy(report), pickle.loads(pickle.dumps(report)), replace(report)):
+        assert twin.findings == report.findings and not twin
+        assert str(twin) == f"{twin}" == repr(report)
+    assert str(replace(report, findings=(), _picture=None, _headline="Fine.")) == "Fine."
+
+
+def test_sees_is_built_once_and_only_on_request():
+    built = []
+    report = Report("", _sees=lambda: built.append(1) or np.ones((1, 2, 2), bool))
+    assert str(report) == "" and not built
+    assert report.sees.shape == (1, 2, 2) and report.sees.all() and built == [1]
+    assert Report("").sees is None
