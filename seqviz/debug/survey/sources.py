@@ -13,7 +13,7 @@ import numpy as np
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import Field, How, read_one
 from ...core.typeset import brief
-from .progress import progress
+from ..progress import progress
 from .strategies import Cost
 
 MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
@@ -106,8 +106,8 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sa
     seen, widths = [], []
     notes: dict[str, None] = {}
     time_first, path, guessed = False, (), how.batch_first is None and how.time_axis is None
-    with progress(expected) as advance:
-        for number, batch in enumerate(batches):
+    with progress(batches, expected, "survey") as counted:
+        for number, batch in enumerate(counted):
             field = _read(batch, number, lengths, how)
             if not number:
                 time_first, path = field.time_first, field.path
@@ -124,7 +124,6 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sa
             notes |= dict.fromkeys(field.layout.assumptions)
             if field.store.kind != "dense":
                 notes["These batches hold no padding. Each is counted as if it were padded."] = None
-            advance(number + 1)
     rows, joined = np.array([len(batch) for batch in seen]), np.concatenate(seen)
     if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
         raise ValueError(

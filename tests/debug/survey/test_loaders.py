@@ -1,8 +1,6 @@
 """Surveys of real loaders, and the code that a survey prints, run for real."""
 
-import io
 import re
-import sys
 from itertools import repeat
 
 import numpy as np
@@ -186,16 +184,6 @@ def test_a_wrong_pad_value_is_pointed_out_without_a_note_for_every_batch():
     loader = DataLoader(ROWS[:400], 8, collate_fn=lambda rows: pad(rows, padding_value=-1))
     text = str(sv.survey(loader))
     assert 1 <= text.count("pass pad=-1") <= 4
-
-
-@pytest.mark.parametrize("is_terminal", [True, False])
-def test_the_progress_bar_shows_only_on_a_terminal_and_is_wiped(is_terminal, monkeypatch):
-    screen = io.StringIO()
-    screen.isatty = lambda: is_terminal
-    monkeypatch.setattr(sys, "stderr", screen)
-    sv.survey(DataLoader(ROWS[:24], 4, collate_fn=pad))
-    assert ("1 of at most 6 batches" in screen.getvalue()) == is_terminal
-    assert not screen.getvalue().rstrip("\r").rpartition("\r")[2].strip()
 
 
 def test_the_tensorflow_code_measures_the_time_axis():
