@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from seqviz import course
+from seqviz.course.frameworks import describe_setup
 
 
 def python(code):
@@ -47,3 +49,28 @@ def test_a_missing_framework_gets_its_install_command(name, call, monkeypatch):
     monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(ModuleNotFoundError, match=f'-m pip install "{name}>='):
         call()
+
+
+def test_the_setup_names_each_device_in_silence_and_loads_no_framework():
+    result = python(
+        "import sys\n"
+        "from seqviz.course.frameworks import describe_setup\n"
+        "print(describe_setup())\n"
+        "print({'torch', 'tensorflow'} & set(sys.modules))"
+    )
+    _, torch_line, tensorflow_line, loaded = result.stdout.splitlines()
+    where = "GPU" if course.device().type == "cuda" else "CPU"
+    assert torch_line.startswith(f"torch {torch.__version__}, on the {where}: ")
+    assert re.fullmatch(r"tensorflow 2\.\d+\S*, on the [CG]PU: .+", tensorflow_line)
+    assert (loaded, result.stderr) == ("set()", "")
+
+
+def test_the_setup_says_what_is_missing_or_broken(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    (tmp_path / "torch.py").write_text("raise OSError('libcudnn.so.9 is gone')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    text = describe_setup()
+
+    assert "torch is installed, but does not start (exit 1). OSError: libcudnn.so.9" in text
+    assert "tensorflow is not installed" in text
