@@ -1,7 +1,8 @@
-"""What the lessons need besides the frameworks: a device, real data and an exercise checker."""
+"""What the lessons need besides the frameworks: a device, real data, widgets and a checker."""
 
 from .datasets import sentence_lengths, vowels
 from .frameworks import device, prepare_tensorflow
 from .grading import grade
+from .play import play
 
-__all__ = ["device", "grade", "prepare_tensorflow", "sentence_lengths", "vowels"]
+__all__ = ["device", "grade", "play", "prepare_tensorflow", "sentence_lengths", "vowels"]
