@@ -1,16 +1,22 @@
 # Each target builds the environment it needs. To choose the interpreter: make lab PYTHON=python3.12
 PYTHON ?= python3
+# What `make lab` installs, and where it keeps your copies of the lessons (default: seqviz-lessons).
+EXTRAS = course
+DIR =
 CONDA = $(shell command -v micromamba || command -v mamba || echo conda)
 
 VENV = PYTHON="$(PYTHON)" sh tools/venv.sh
 PY = .venv/bin/python
 NBVAL = -m pytest --nbval --nbval-current-env
+# Two processes of one thread each. A file's tests, and so a lesson's cells, stay in one process.
+TWO_AT_A_TIME = --numprocesses 2 --dist loadfile
+lessons_without = $$(grep -LE '^ *"(import|from) ($(1))[^a-z_]' notebooks/[0-9][0-9]_*.ipynb)
 
 # A kernel named python3 in the user's home must not stand in for the environment's own.
 export JUPYTER_PREFER_ENV_PATH = 1
 
 .PHONY: help venv lab test lint bench lessons pictures html published
-.PHONY: test-conda test-ipywidgets7 test-torch test-tensorflow test-wheel test-git
+.PHONY: test-conda test-ipywidgets7 test-torch test-tensorflow test-jax test-wheel test-git
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -18,12 +24,13 @@ help: ## List the targets
 venv: ## Build .venv if it is missing or stale
 	@$(VENV) .venv -e '.[dev]'
 
-lab: venv ## Open the first lesson in JupyterLab
-	@$(PY) -m seqviz lessons notebooks
+lab: ## Open the first lesson in JupyterLab
+	@$(VENV) .venv -e '.[$(EXTRAS),lab]'
+	@$(PY) -m seqviz lessons $(if $(DIR),"$(DIR)")
 
 test: venv ## Run the unit tests, doctests and browser tests, and validate the lessons
-	$(PY) -m pytest
-	$(PY) $(NBVAL) notebooks
+	OMP_NUM_THREADS=1 $(PY) -m pytest $(TWO_AT_A_TIME)
+	OMP_NUM_THREADS=1 $(PY) $(NBVAL) $(TWO_AT_A_TIME) notebooks
 
 lint: venv ## Check style, types and the layers of the package
 	$(PY) -m ruff check
@@ -40,11 +47,12 @@ lessons: venv ## Run the lessons and store their outputs
 pictures: venv ## Redraw the pictures in the docs
 	$(PY) tools/draw_docs.py
 
-html: venv ## Export the lessons as static pages in site/
-	$(PY) tools/export_html.py site
+html: ## Build the lessons and the manual as a static site, in site/
+	@$(VENV) .venv -e '.[site]'
+	$(PY) tools/build_site.py site
 
 published: ## Probe published models (downloads them)
-	@$(VENV) .venv-published -e '.[torch]' transformers
+	@$(VENV) .venv-published -e '.[torch,transformers]'
 	.venv-published/bin/python tools/probe_published.py
 
 .conda/built: environment.yml pyproject.toml
@@ -61,12 +69,16 @@ test-ipywidgets7: ## Test the explorer on ipywidgets 7.7
 	.venv-ipywidgets7/bin/python -m pytest tests/widgets tests/browser
 
 test-torch: ## Validate the torch lessons without TensorFlow
-	@$(VENV) .venv-torch -e '.[torch]' nbval
-	.venv-torch/bin/python $(NBVAL) notebooks/0[0-48]_*.ipynb
+	@$(VENV) .venv-torch -e '.[torch,transformers]' nbval
+	.venv-torch/bin/python $(NBVAL) $(call lessons_without,tensorflow|keras)
 
 test-tensorflow: ## Validate the TensorFlow lesson without torch
 	@$(VENV) .venv-tensorflow -e '.[tensorflow]' nbval
-	.venv-tensorflow/bin/python $(NBVAL) notebooks/05_*.ipynb
+	.venv-tensorflow/bin/python $(NBVAL) $(call lessons_without,torch|transformers)
+
+test-jax: ## Test JAX arrays without torch or TensorFlow
+	@$(VENV) .venv-jax -e '.[jax]' hypothesis pytest
+	.venv-jax/bin/python -m pytest tests/core/test_jax.py
 
 test-wheel: ## Install from a wheel, and run the course outside the checkout
 	PYTHON="$(PYTHON)" sh tools/check_install.sh wheel

@@ -3,33 +3,65 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 from .core.optional import missing
 
 _PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the notebooks inside the package; a clone has them beside it.
+_SOURCE = (_PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent) / "notebooks"
+_DEFAULT = "seqviz-lessons"
+# Not "00_start-Copy1.ipynb" or "00_start (2).ipynb".
+_LESSON = re.compile(r"\d\d_[a-z0-9_]+\.ipynb")
 
 
-def packaged_lessons() -> list[Path]:
-    """A wheel carries the notebooks inside the package; a checkout has them beside it."""
-    inside = _PACKAGE / "notebooks"
-    home = inside if inside.is_dir() else _PACKAGE.parent / "notebooks"
-    return sorted(home.glob("[0-9][0-9]_*.ipynb"))
+def lessons_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if _LESSON.fullmatch(path.name))
 
 
-def copy_lessons(lessons: list[Path], folder: Path) -> None:
+def _git(*arguments: str) -> bytes:
+    """What git says about the clone: nothing for a wheel or a ZIP download, or without git."""
+    clone = _SOURCE.parent
+    command = ["git", "--no-optional-locks", "--git-dir=.git", *arguments]
+    try:
+        return subprocess.run(command, cwd=clone, capture_output=True).stdout
+    except OSError:
+        return b""
+
+
+def original_lessons() -> dict[str, bytes]:
+    """By name. In a clone they are those of the last commit: the files may hold answers."""
+    names = os.fsdecode(_git("ls-tree", "-z", "--name-only", "HEAD:notebooks")).split("\0")
+    committed = {
+        name: _git("cat-file", "--filters", f"HEAD:notebooks/{name}")
+        for name in filter(_LESSON.fullmatch, names)
+    }
+    return committed or {path.name: path.read_bytes() for path in lessons_in(_SOURCE)}
+
+
+def _work_in_the_clone() -> list[str]:
+    """The notebooks in the clone's own folder that were edited or added since the last commit."""
+    listed = _git("status", "-z", "--no-renames", "--untracked-files=all", "notebooks/*.ipynb")
+    paths = [_SOURCE.parent / entry[3:] for entry in os.fsdecode(listed).split("\0") if entry]
+    return [path.name for path in paths if os.path.exists(path)]
+
+
+def copy_lessons(lessons: dict[str, bytes], folder: Path) -> None:
     """Copy those that are not there yet, and say what was kept."""
     folder.mkdir(parents=True, exist_ok=True)
     copied, kept = 0, False
-    for lesson in lessons:
-        target, content = folder / lesson.name, lesson.read_bytes()
+    for name, content in lessons.items():
+        target = folder / name
         if not os.path.lexists(target):
             _write_new(target, content)
             copied += 1
-        elif not (target.is_file() and target.read_bytes() == content):
-            print(f"Kept your {lesson.name}, which differs from the original.")
+        elif not (os.path.isfile(target) and target.read_bytes() == content):
+            print(f"Kept your {name}, which differs from the original.")
             kept = True
     if kept:
         print("For a fresh copy of a lesson, rename yours and run this again.")
@@ -63,33 +95,54 @@ def launch(lesson: Path) -> None:
     )
 
 
-def main(argv: list[str] | None = None) -> None:
+def _arguments(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="seqviz", description="See padding, masks and packing.")
     about = "Copy the lessons to a folder and open them in JupyterLab. No file is overwritten."
     command = parser.add_subparsers(required=True).add_parser(
         "lessons", help=about, description=about
     )
-    command.add_argument(
-        "folder", nargs="?", default="seqviz-lessons", metavar="DIR", help="default: %(default)s"
-    )
+    command.add_argument("folder", nargs="?", metavar="DIR", help=f"default: {_DEFAULT}")
     command.add_argument("--no-launch", action="store_true", help="only copy")
     arguments = parser.parse_args(argv)
+    if arguments.folder is not None and not arguments.folder.strip():
+        command.error(f"DIR is blank. Name a folder, or leave it out for {_DEFAULT}.")
+    return arguments
 
-    lessons = packaged_lessons()
+
+def _same(one: Path, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = _arguments(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell
+    lessons, work = original_lessons(), _work_in_the_clone()
     if not lessons:
         sys.exit(f"The copy of seqviz in {_PACKAGE} has no lessons. Install it again.")
-    folder = Path(os.path.expanduser(arguments.folder)).absolute()
-    try:
-        copy_lessons(lessons, folder)
-    except OSError as error:
-        reason = "it is not a folder" if folder.is_file() else error
-        sys.exit(f"Cannot copy the lessons to {folder}: {reason}. Name a folder you can write to.")
 
-    for framework in ("torch", "tensorflow"):
-        if advice := missing(framework):
+    folder = Path(os.path.expanduser(arguments.folder or _DEFAULT))
+    try:
+        folder = folder.absolute()
+        # Someone who has been working in the clone's own folder goes on there.
+        first_visit = not (arguments.folder or arguments.no_launch or folder.exists())
+        if work and first_visit and _same(folder.parent, _SOURCE.parent):
+            folder = _SOURCE
+        copy_lessons(lessons, folder)
+    except (OSError, ValueError) as error:
+        reason = (
+            "it is not a folder" if os.path.isfile(folder) else getattr(error, "strerror", error)
+        )
+        sys.exit(f"Cannot copy the lessons to {folder}: {reason}. Name a folder you can write to.")
+    if work and not _same(folder, _SOURCE):
+        print(f"Your own work in {_SOURCE} stays there: {', '.join(work)}.")
+        print("To open it, give that folder as DIR.")
+
+    for package in ("torch", "tensorflow", "transformers"):
+        if advice := missing(package):
             print(f"Some lessons will not run: {advice}")
     if not arguments.no_launch:
         if advice := missing("jupyterlab"):
             sys.exit(f"Cannot open the lessons: {advice}")
         sys.stdout.flush()
-        launch(folder / lessons[0].name)
+        launch(folder / min(lessons))

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -12,8 +13,9 @@ from packaging.requirements import Requirement
 from seqviz.core import optional
 
 ROOT = Path(__file__).parents[1]
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EXTRAS = PROJECT["optional-dependencies"]
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PINS = re.findall(r"^\S+==\S+$", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+EXTRAS = SETTINGS["project"]["optional-dependencies"]
 
 
 def python(*arguments, cwd=ROOT):
@@ -31,9 +33,15 @@ def test_install_advice_has_the_bounds_of_the_extras():
     expected = {
         "torch": EXTRAS["torch"],
         "tensorflow": EXTRAS["tensorflow"],
+        "transformers": EXTRAS["transformers"],
         "jupyterlab": EXTRAS["lab"],
     }
     assert expected == optional.REQUIREMENTS
+
+
+def test_uv_installs_the_versions_that_made_the_lessons_outputs():
+    first_block = (ROOT / "constraints.txt").read_text().split("\n\n")[0].splitlines()[1:]
+    assert set(first_block) <= set(SETTINGS["tool"]["uv"]["constraint-dependencies"]) <= set(PINS)
 
 
 def test_importing_seqviz_loads_nothing_heavy():
@@ -49,13 +57,18 @@ def test_nothing_tells_the_user_to_install_the_unrelated_project_of_the_same_nam
 
 def test_the_wheel_holds_the_package_its_data_and_the_lessons(tmp_path):
     pytest.importorskip("hatchling")
-    python("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
+    clone = tmp_path / "clone"
+    for name in tracked("seqviz", "notebooks", "pyproject.toml", "README.md"):
+        (clone / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / name, clone / name)
+    (clone / "notebooks" / "00_start-Copy1.ipynb").touch()
+    python("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=clone)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
         shipped = set(wheel.namelist())
     lessons = tracked("notebooks")
     assert {*tracked("seqviz"), *(f"seqviz/{name}" for name in lessons)} <= shipped
-    assert all(name.startswith("seqviz") for name in shipped)
+    assert all(name.startswith("seqviz") and "Copy1" not in name for name in shipped)
 
     python("-S", "-m", "seqviz", "lessons", "notebooks", "--no-launch", cwd=tmp_path)
     assert lessons
@@ -68,12 +81,13 @@ def test_the_keras_that_drops_masks_is_excluded_on_every_route():
     assert f"- {keras}" in (ROOT / "environment.yml").read_text()
 
 
-def build(checkout, requirement="pip", python=sys.executable):
+def build(checkout, requirement="pip", python=sys.executable, wheels=""):
     """Run the Makefile's builder on a requirement that needs no download."""
+    only_these = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels or "."}
     return subprocess.run(
-        ["sh", ROOT / "tools" / "venv.sh", ".venv", "--no-index", requirement],
+        ["sh", ROOT / "tools" / "venv.sh", ".venv", requirement],
         cwd=checkout,
-        env=os.environ | {"PYTHON": python},
+        env=os.environ | only_these | {"PYTHON": python},
         capture_output=True,
         text=True,
     )
@@ -95,7 +109,9 @@ def test_the_environment_is_built_once_updated_when_stale_and_rebuilt_when_unfin
 
     added_by_hand = checkout / ".venv" / "mine"
     added_by_hand.touch()
-    assert build(checkout, "./no-such-package").returncode == 1
+    offline = build(checkout, "./no-such-package")
+    assert offline.returncode == 1
+    assert "pip reaches no package index" in offline.stderr
     assert build(checkout).stdout.startswith("Updating")
     (checkout / "constraints.txt").write_text("numpy==2.0.0\n")
     assert build(checkout).stdout.startswith("Updating")
@@ -104,6 +120,22 @@ def test_the_environment_is_built_once_updated_when_stale_and_rebuilt_when_unfin
     (checkout / ".venv" / "unfinished").touch()
     assert build(checkout).stdout.startswith("Building")
     assert not added_by_hand.exists()
+
+
+def test_a_framework_with_no_wheel_is_named_with_the_lessons_that_can_run(checkout):
+    (checkout / "constraints.txt").write_text("tensorflow==2.22.0\ntorch==2.13.0\n")
+    (checkout / "wheels").mkdir()
+    for wheel in [
+        "tqdm-4.70.2-py3-none-any",
+        "torch-2.13.0+cpu-py3-none-any",
+        "tensorflow-2.16.2-py3-none-any",
+        "tensorflow-2.22.0-cp27-cp27m-win32",
+    ]:
+        (checkout / "wheels" / f"{wheel}.whl").touch()
+    run = build(checkout, "tensorflow>=2.19", wheels="wheels")
+    assert run.returncode == 1
+    assert "There is no wheel of tensorflow 2.22.0 for Python 3." in run.stderr
+    assert "make lab EXTRAS=torch,transformers" in run.stderr
 
 
 def test_without_a_suitable_python_nothing_is_built_and_the_message_says_why(checkout):

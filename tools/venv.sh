@@ -6,7 +6,8 @@ dir=$1
 shift
 python=${PYTHON:-python3}
 here=$(pwd -P)
-wanted="$* $(cat pyproject.toml constraints.txt | cksum)"
+pins=$(cat pyproject.toml constraints.txt | cksum)
+pip() { "$dir/bin/python" -m pip "$@"; }
 
 # An install that was cut short can leave half a package, and a moved environment stale paths.
 usable() {
@@ -15,8 +16,36 @@ usable() {
         "$dir/bin/python" -c 'import pip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 }
 
+versions() { pip index versions --only-binary=:all: --retries=0 "$1" 2>/dev/null; }
+has_wheel() {
+    pin=$(sed -n "s/^$1==//p" constraints.txt | tr -d '\r')
+    versions "$1" | grep -Eq "[ ]$pin([+,]|\$)"
+}
+
+# pip reports a pinned framework that has no wheel as a conflict between requirements.
+explain_failure() {
+    if ! versions tqdm >/dev/null; then # it has a wheel for every system
+        echo "pip reaches no package index. Check the connection, and run this again."
+        return
+    fi
+    lacks=
+    for framework in torch tensorflow; do
+        has_wheel $framework || lacks="$lacks${lacks:+ or }$framework $pin"
+    done
+    [ -n "$lacks" ] || return 0
+    echo "There is no wheel of $lacks for $("$dir/bin/python" --version) on $(uname -sm)."
+    case $lacks in
+    *" or "*) echo "To read the lessons without running them: make html" ;;
+    tensorflow*) echo "For the PyTorch lessons alone: make lab EXTRAS=torch,transformers" ;;
+    torch*) echo "For the TensorFlow lesson alone: make lab EXTRAS=tensorflow" ;;
+    esac
+    echo "Python 3.11 to 3.14 has both, on Linux and on macOS 14 or later on Arm."
+    echo "To choose one: rm -r $dir, then make lab PYTHON=python3.11"
+}
+
 if usable; then
-    [ "$(cat "$dir/built-from" 2>/dev/null)" != "$wanted" ] || exit 0
+    # The dev extra holds all the others.
+    case $(cat "$dir/built-from" 2>/dev/null) in "$* $pins" | "-e .[dev] $pins") exit 0 ;; esac
     echo "Updating $dir."
     updating=true
 else
@@ -33,11 +62,12 @@ fi
 
 rm -f "$dir/built-from"
 touch "$dir/unfinished"
-if ! "$dir/bin/python" -m pip install --constraint constraints.txt "$@"; then
+if ! pip install --constraint constraints.txt "$@"; then
     # pip undoes a failed update, so being offline does not cost a working environment.
     if $updating; then rm "$dir/unfinished"; fi
+    { echo && explain_failure; } >&2
     exit 1
 fi
 echo "$here" >"$dir/built-in"
-echo "$wanted" >"$dir/built-from"
+echo "$* $pins" >"$dir/built-from"
 rm "$dir/unfinished"

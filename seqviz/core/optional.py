@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import shutil
 import sys
 from typing import Any
 
@@ -11,6 +12,7 @@ from typing import Any
 REQUIREMENTS = {
     "torch": ["torch>=2.10"],
     "tensorflow": ["tensorflow>=2.19", "keras>=3.12,!=3.16.0"],
+    "transformers": ["transformers>=5"],
     "jupyterlab": ["jupyterlab>=4.2"],
 }
 
@@ -21,7 +23,9 @@ def missing(name: str) -> str | None:
         return None
     wanted = " ".join(f'"{requirement}"' for requirement in REQUIREMENTS[name])
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    return f"{name} is not installed. Install it with:\n    {python} -m pip install {wanted}"
+    has_pip = importlib.util.find_spec("pip") or not shutil.which("uv")  # uv leaves pip out
+    install = f"{python} -m pip install" if has_pip else f"uv pip install --python {python}"
+    return f"{name} is not installed. Install it with:\n    {install} {wanted}"
 
 
 def require(name: str) -> Any:
