@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,3 +25,12 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(params=["simulated", pytest.param("real", marks=pytest.mark.gpu)])
+def cuda(request):
+    """Runs a test on the simulated GPU, and again on a real one if there is one."""
+    from tests.simulated_gpu import simulated_gpu
+
+    with simulated_gpu() if request.param == "simulated" else nullcontext():
+        yield

@@ -1,4 +1,4 @@
-"""CUDA input gives what the same input gives on the CPU."""
+"""CUDA input gives what the same input gives on the CPU: on a simulated GPU, and on a real one."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
 import seqviz as sv
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("cuda")
 BATCHES = {
     "rows": lambda rows: (rows,),
     "padded": lambda rows: (pad_sequence(rows, batch_first=True),),
