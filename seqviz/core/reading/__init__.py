@@ -13,8 +13,9 @@ from .entries import is_record, keys, matching
 from .fields import Batch, Field, How
 from .records import context_line, read_record
 from .sequences import read_field, unwrapped
+from .stores import Step
 
-__all__ = ["Batch", "Field", "How", "describe", "read", "read_leniently", "read_one"]
+__all__ = ["Batch", "Field", "How", "Step", "describe", "read", "read_leniently", "read_one"]
 
 _ONE_STEP = (
     "Each record holds one step of several values. If those values are the sequence, parse the "

@@ -9,9 +9,11 @@ import numpy as np
 
 from ..errors import Fault
 from ..frameworks import is_array, to_numpy
-from ..layout import Layout
+from ..layout import Layout, mask_of, steps_of
 from ..typeset import brief
-from .stores import Store
+from .nested import Shape, largest
+from .scanning import Equals, Finite, Test, scan
+from .stores import FEW, Dense, Step, Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +67,93 @@ class Field:
     faults: tuple[Fault, ...] = ()  # the input was unusable; the layout is a stand-in to draw
     doubts: tuple[Fault, ...] = ()  # the reading stands, but the data speaks against it
     path: tuple = ()
+    role: str = "values"
     guides: dict[tuple, Any] = field(default_factory=dict)  # entries that gave lengths or a mask
 
     @property
     def name(self) -> str:
         return name_of(self.path)
+
+    @property
+    def kind(self) -> str:
+        """One of "dense", "sparse", "ragged", "flat" and "packed"."""
+        return self.store.kind
+
+    @property
+    def source(self) -> Any:
+        return self.store.source
+
+    @property
+    def dtype(self) -> str:
+        return self.store.dtype
+
+    @property
+    def step_shapes(self) -> frozenset[Shape]:
+        return self.store.step_shapes
+
+    @property
+    def step_shape(self) -> Shape:
+        """The shape that holds every step."""
+        return largest(self.step_shapes)
+
+    @property
+    def axes(self) -> tuple[int, int] | None:
+        """Those of the batch and of time, if the container holds its padding."""
+        return self.store.axes if isinstance(self.store, Dense) else None
+
+    @property
+    def axis_in_row(self) -> int:
+        return self.store.axis_in_row
+
+    def steps(self, row: int, columns: np.ndarray, most: int = FEW) -> list[Step | None]:
+        """These rising columns of the padded row, each cut to `most` values along its axes."""
+        if not len(columns):
+            return []
+        if self.axes:
+            return self.store.steps(row, columns, most)
+        start, stop = int(columns[0]), int(columns[-1]) + 1
+        real = mask_of(self.layout, np.array([row]), range(start, stop))[0, columns - start]
+        places = steps_of(self.layout, row, columns[real])
+        held = iter(self.store.steps(row, places, most) if len(places) else ())
+        shape = self.step_shape if len(self.step_shapes) == 1 else ()
+        pad = Step(np.full([min(size, most) for size in shape], self._fill), shape)
+        return [next(held) if is_real else pad for is_real in real]
+
+    def array(self) -> np.ndarray:
+        """Every value on the CPU, padded, as (batch, time, ...). Never write to it."""
+        if isinstance(self.store, Dense):
+            return np.moveaxis(to_numpy(self.store.values), self.store.axes, (0, 1))
+        real, fill = self.store.joined(self._held), np.array(self._fill)
+        dtype = np.result_type(real, fill) if fill.dtype.kind in "biufc" else object
+        shape = (*self.layout.mask.shape, *real.shape[1:])
+        padded = np.full(shape, self._fill, dtype if self._fill else real.dtype)
+        padded[self.layout.mask] = real
+        return padded
+
+    def equals(self, value: Any) -> np.ndarray:
+        """Shape (batch, time): where the container holds a step that is all this value."""
+        if isinstance(self.store, Dense):
+            return self.store.equals(value)
+        return self._where(Equals(value), False)
+
+    def finite(self) -> np.ndarray:
+        """Shape (batch, time): False where a step holds NaN or infinity."""
+        return self._where(Finite(), True)
+
+    @property
+    def _fill(self) -> Any:
+        return 0 if self.pad is None else self.pad
+
+    @property
+    def _held(self) -> np.ndarray:
+        return np.arange(self.layout.width) < self.layout.lengths[:, None]
+
+    def _where(self, test: Test, elsewhere: bool) -> np.ndarray:
+        if isinstance(self.store, Dense):
+            return scan(self.store.values, self.store.axes, test)
+        flags = np.full(self.layout.mask.shape, elsewhere)
+        flags[self.layout.mask] = self.store.where(test, self._held)
+        return flags
 
     def noting(self, *assumptions: str) -> Field:
         """With these before the assumptions that it has."""
@@ -84,6 +168,12 @@ class Batch:
     fields: list[Field]
     context: tuple[str, ...] = ()  # a line for each entry that holds one value a row
     parse_spec: str = ""  # only for SequenceExamples
+
+    @property
+    def main(self) -> Field:
+        """The ids, or else the first values: what a vocabulary spells, and the others follow."""
+        ids = ("input_ids", "tokens", "ids")
+        return min(self.fields, key=lambda f: (f.name not in ids, f.role != "values"))
 
 
 def name_of(path: tuple) -> str:

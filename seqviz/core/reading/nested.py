@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import MAX_NESTING, Fault
-from ..frameworks import dtype_name, is_array
+from ..frameworks import dtype_name, is_array, to_numpy
 from ..typeset import brief
 
 Shape = tuple[int, ...]
@@ -34,6 +34,27 @@ def largest(shapes: frozenset[Shape] | set[Shape]) -> Shape:
     """The shape that holds them all, axis by axis. An empty list fits any rank."""
     rank = max(map(len, shapes), default=0)
     return tuple(max(shape[axis] for shape in shapes if axis < len(shape)) for axis in range(rank))
+
+
+def block(value: Any, shape: Shape) -> np.ndarray:
+    """Nested lists and arrays as one array of this shape: cut, or filled with NaN."""
+    if is_array(value):
+        value = to_numpy(value[tuple(map(slice, shape))] if len(value.shape) else value)
+    elif not is_list(value):
+        text = isinstance(value, str | bytes)
+        value = np.array(np.nan if value is None else value, object if text else None)
+    elif set(map(type, value := value[: shape[0]])) <= {int, float, bool}:
+        value = np.array(value)
+    else:
+        value = np.array([block(item, shape[1:]).tolist() for item in value], object)
+        numeric = not any(isinstance(item, str | bytes) for item in value.flat)
+        value = np.array(value.tolist()) if numeric else value
+    if value.shape == shape:
+        return value
+    filled = np.full(shape, np.nan, np.result_type(value, float) if value.size else float)
+    if value.size and value.ndim:
+        filled[tuple(map(slice, value.shape))] = value
+    return filled
 
 
 def _type_name(kind: type) -> str:

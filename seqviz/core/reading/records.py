@@ -107,7 +107,8 @@ def _read_group(
             labels = read_field(entries[path], None, replace(how, pad=IGNORED_LABEL))
             if labels.layout.padding_share:
                 field = labels.noting(f"Read {IGNORED_LABEL} as the padding of {label_of(path)}.")
-        fields[path] = replace(field.noting(*notes), path=path)
+        role = "labels" if is_target(path) else "values"
+        fields[path] = replace(field.noting(*notes), path=path, role=role)
     return fields
 
 

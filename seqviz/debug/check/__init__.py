@@ -55,7 +55,6 @@ def check(
         found = read_leniently(batch, lengths, how)
     except Fault as fault:
         return Report("The batch cannot be read: 1 error.", (rules.from_fault(fault).finding,))
-    found = replace(found, fields=[_as_drawn(field) for field in found.fields])
     spots = [list(_spots(field, found, lengths, how)) for field in found.fields]
     findings = [
         replace(spot.finding, message=f"{printable(field.name)}: {spot.finding.message}")
@@ -97,13 +96,6 @@ def _legend(findings: list[Finding]) -> Iterator[Scene]:
     for level, ink in _INKS.items():
         if codes := dict.fromkeys(f.code for f in findings if f.level == level):
             yield unspoken(prose(f"{level.capitalize()}: {', '.join(codes)}", "strong", ink))
-
-
-def _as_drawn(field: Field) -> Field:
-    """Marks are made by position, and unpadded rows count positions from the left."""
-    if isinstance(field.store, Dense) or field.layout.side == "right":
-        return field
-    return replace(field, layout=replace(field.layout, side="right"))
 
 
 def _spots(field: Field, batch: Batch, lengths: Any, how: How) -> Iterator[Spot]:

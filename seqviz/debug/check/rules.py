@@ -13,7 +13,7 @@ from ...core.frameworks import adapter_for, is_array, tensorflow
 from ...core.layout import Layout, run_lengths
 from ...core.reading import Field
 from ...core.reading.evidence import constant_over, unnamed_pad
-from ...core.reading.scanning import Equals, Finite, is_inexact
+from ...core.reading.scanning import is_inexact
 from ...core.reading.stores import Dense, Rows
 from ...core.typeset import brief, count, listed, printable
 from ..report import Finding, Level
@@ -90,7 +90,7 @@ def of_pad(field: Field, given: Any) -> Iterator[Spot]:
     if given is None and not (field.basis == "pad" and layout.padding_share):
         return
     pad = field.pad if given is None or field.basis == "pad" else given
-    is_pad = store.where(Equals(pad), layout.lengths, layout.width)
+    is_pad = field.equals(pad)
     if isinstance(store, Dense) and (stray := ~layout.mask & ~is_pad).any():
         other = constant_over(store, ~layout.mask)
         if other is not None and run_lengths(stray, layout.side).max() > 1:
@@ -136,7 +136,7 @@ def of_values(field: Field) -> Iterator[Spot]:
     store, layout = field.store, field.layout
     if not is_inexact(store.dtype) and store.dtype != "object":
         return
-    broken = ~store.where(Finite(), layout.lengths, layout.width)
+    broken = ~field.finite()
     if (real := broken & layout.mask).any():
         message = (
             "Real steps hold NaN or infinity, at {}. That spreads to the loss and all weights."
