@@ -21,11 +21,10 @@ from playwright.sync_api import Page, sync_playwright
 NO_CHROMIUM = "needs Chromium on PATH: `apt install chromium`, or `brew install chromium`"
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _SETTINGS = {
-    # Otherwise cells outside the viewport are not in the page.
-    "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
+_ALL_CELLS = {"notebook-extension/tracker": {"windowingMode": "none"}}
 _KERNEL_IDLE = (
     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 )
@@ -36,8 +35,32 @@ def chromium() -> str | None:
 
 
 class Lab:
-    def __init__(self, browser: Any, folder: Path, url: str, token: str) -> None:
-        self.browser, self.folder, self._url, self._token = browser, folder, url, token
+    def __init__(self, browser: Any, home: Path) -> None:
+        self.browser, self.folder, self._home = browser, home / "work", home
+        self._token = secrets.token_hex(16)
+
+    def start(self) -> None:
+        kinds = ("config", "data", "runtime")
+        folders = {f"JUPYTER_{kind.upper()}_DIR": str(self._home / kind) for kind in kinds}
+        options = [
+            *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
+            f"--IdentityProvider.token={self._token}",
+            "--LabApp.expose_app_in_browser=True",
+            "--LabApp.extension_manager=readonly",
+        ]
+        with (self._home / "log").open("w") as log:
+            self._server = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", *options],
+                cwd=self.folder,
+                env=os.environ | folders,
+                stdout=log,
+                stderr=log,
+            )
+        self._url = _address(self._server, self._home)
+
+    def stop(self) -> None:
+        self._server.terminate()
+        self._server.wait()
 
     def open(self, name: str, width: int = 1400, height: int = 1100, scale: float = 1) -> Page:
         """A notebook of `folder`, as it is stored, with its kernel ready."""
@@ -70,44 +93,31 @@ def command(page: Page, name: str, **arguments: Any) -> None:
 
 
 @contextmanager
-def live_lab() -> Iterator[Lab]:
-    """With settings, trust and files of its own, so that the user's stay untouched."""
+def live_lab(*, windowed: bool = False) -> Iterator[Lab]:
+    """With settings, trust and files of its own, so that the user's stay untouched.
+
+    `windowed` is JupyterLab's default, under which cells outside the window are not in the page.
+    """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        home, token = Path(name), secrets.token_hex(16)
+        home = Path(name)
         (home / "work").mkdir()
-        for plugin, values in _SETTINGS.items():
+        for plugin, values in (_SETTINGS if windowed else _SETTINGS | _ALL_CELLS).items():
             file = home / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(values))
-        folders = {f"JUPYTER_{k.upper()}_DIR": str(home / k) for k in ("config", "data", "runtime")}
-        options = [
-            *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-            f"--IdentityProvider.token={token}",
-            "--LabApp.expose_app_in_browser=True",
-            "--LabApp.extension_manager=readonly",
-        ]
-        with (home / "log").open("w") as log:
-            server = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *options],
-                cwd=home / "work",
-                env=os.environ | folders,
-                stdout=log,
-                stderr=log,
-            )
-        try:
-            url = _address(server, home)
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=chromium(), args=_OFFLINE)
-                yield Lab(browser, home / "work", url, token)
-        finally:
-            server.terminate()
-            server.wait()
+        with sync_playwright() as playwright:
+            lab = Lab(playwright.chromium.launch(executable_path=chromium(), args=_OFFLINE), home)
+            try:
+                lab.start()
+                yield lab
+            finally:
+                lab.stop()
 
 
 def _address(server: subprocess.Popen, home: Path) -> str:
     deadline = time.monotonic() + 120
     while server.poll() is None and time.monotonic() < deadline:
-        for file in (home / "runtime").glob("jpserver-*.json"):
+        for file in (home / "runtime").glob(f"jpserver-{server.pid}.json"):
             if text := file.read_text():
                 return json.loads(text)["url"]
         time.sleep(0.1)

@@ -24,9 +24,9 @@ def play(draw: Callable[..., Any], **controls: Any) -> LivePicture:
     2 sequences...
     #1  (0)   a    1
 
-    `draw` returns a Picture, a Report or a matplotlib figure. A control is a range such as
-    `(0, 10)`, a list or dict of choices, a bool, a string or a widget, and starts at `draw`'s
-    default. An error is shown in place of the picture, and kept in `widget.error`.
+    `draw` returns a Picture, a Report or a matplotlib figure, or a list of them. A control is a
+    range such as `(0, 10)`, a list or dict of choices, a bool, a string or a widget, and starts at
+    `draw`'s default. An error is shown in place of the picture, and kept in `widget.error`.
     """
     from ..widgets.live import LivePicture
 

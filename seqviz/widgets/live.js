@@ -1,21 +1,107 @@
-// Runs each time a live widget enters the page; `this` is its style element.
+function enliven() { return { travel() {} }; }
+// Runs when a live widget enters the page; `this` is its style element.
 const root = this.closest(".seqviz-live");
+const find = (selector) => root.querySelector(selector);
+const ABOVE = 64; // pixels of the window left for the cell's own line of code
+const BUTTONS = { play: "Play", pause: "Pause", stop: "Stop", retweet: "Repeat" };
+let image, tokens, reported, size;
 
-// The outputs just above the widget hold its stored picture, which only a page with no kernel needs.
-for (let output = root, depth = 0; output && depth < 4; output = output.parentElement, depth++) {
-  const outputs = [...(output.parentElement?.children ?? [])];
-  const above = outputs.slice(0, outputs.indexOf(output)).slice(-3);
-  const first = above.findLastIndex((node) => node.querySelector(".seqviz-stored"));
-  if (first < 0) continue;
-  for (const node of above.slice(first)) node.style.display = "none";
-  break;
+// The outputs just above the widget hold its stored picture, which is for a page with no kernel.
+function hideStoredPicture() {
+  let output = root;
+  for (let depth = 0; depth < 3 && !output.parentElement.matches(".widget-box"); depth++) {
+    const outputs = [...output.parentElement.children];
+    const above = outputs.slice(0, outputs.indexOf(output));
+    const note = above.findLastIndex((node) => node.querySelector(".seqviz-stored"));
+    if (note >= 0) return above.slice(note).forEach((node) => (node.style.display = "none"));
+    output = output.parentElement;
+  }
 }
 
-if (!window.seqvizLive) {
-  window.seqvizLive = true;
-  // JupyterLab takes plain keys as commands ("m", "d d"). Saving and running stay its own.
-  addEventListener("keydown", (event) => {
-    const isCommand = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
-    event.target.closest?.(".seqviz-live")?.toggleAttribute("data-lm-suppress-shortcuts", !isCommand);
-  }, true);
+function type(field, text) {
+  field.value = text;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// Tells the style sheet and the kernel how much room the picture has, and in which theme.
+function measure() {
+  if (!image?.clientWidth || !find(".seqviz-room input")) return;
+  // A frame grows with its content, so outside JupyterLab the screen is the only fixed measure.
+  const tall = root.closest(".jp-WindowedPanel-outer")?.clientHeight ?? 0.7 * screen.height;
+  const top = image.closest(".seqviz-stage") ?? root;
+  const controls = image.getBoundingClientRect().top - top.getBoundingClientRect().top;
+  const height = Math.max(Math.round(tall - controls - ABOVE), 240);
+  const dark = document.body.dataset.jpThemeLight === "false";
+  const room = JSON.stringify({ dark, width: image.clientWidth, height });
+  if (room === reported) return;
+  root.style.setProperty("--seqviz-room", `${height}px`);
+  type(find(".seqviz-room input"), (reported = room));
+}
+
+// The widget's parts arrive one by one, and the picture is replaced at each redraw.
+function update() {
+  if (!image && (image = find(".seqviz-image .widget-html-content"))) {
+    tokens = enliven(image);
+    const resizing = new ResizeObserver(() => requestAnimationFrame(measure));
+    for (const box of [image, root.closest(".jp-WindowedPanel-outer") ?? root]) resizing.observe(box);
+  }
+  for (const [icon, name] of Object.entries(BUTTONS)) {
+    find(`.widget-play .fa-${icon}`)?.closest("button").setAttribute("aria-label", name);
+  }
+  for (const slider of root.querySelectorAll(".widget-slider")) {
+    const name = slider.querySelector("label")?.textContent;
+    slider.querySelector(".noUi-handle, .ui-slider-handle")?.setAttribute("aria-label", name);
+  }
+  const pictures = [...(image?.querySelectorAll(":scope > svg") ?? [])];
+  for (const picture of pictures) {
+    picture.style.setProperty("--seqviz-height", `${picture.viewBox.baseVal.height}px`);
+  }
+  // A picture that the user has just made grow is brought into the window.
+  const now = pictures.map((picture) => picture.getAttribute("height")).join();
+  if (now !== size && root.matches(":focus-within")) image?.scrollIntoView({ block: "nearest" });
+  size = now;
+  measure();
+}
+
+function addRow() {
+  const rows = find("textarea");
+  const [before, row] = [rows.value.trimEnd(), find(".seqviz-next-row").textContent.trim()];
+  type(rows, before ? `${before}\n${row}` : row);
+  rows.focus();
+  rows.setSelectionRange(rows.value.length - row.length, rows.value.length);
+}
+
+function copyCode(button) {
+  getSelection().selectAllChildren(find(".seqviz-code pre"));
+  // Unlike navigator.clipboard, this also works on a server that is reached by plain http.
+  if (!document.execCommand("copy")) return;
+  const name = button.textContent;
+  button.textContent = "Copied";
+  if (name !== "Copied") setTimeout(() => (button.textContent = name), 1500);
+}
+
+function click(event) {
+  const button = event.target.closest("button");
+  button?.focus({ preventScroll: true });
+  if (button?.matches(".seqviz-travel")) tokens.travel();
+  else if (button?.matches(".seqviz-copy")) copyCode(button);
+  else if (button?.matches(".seqviz-add-row")) addRow();
+  else return;
+  event.stopPropagation(); // done here, so that typing cannot overtake the kernel
+}
+
+// JupyterLab takes plain keys as commands ("m", "d d"). Saving and running stay its own.
+function keepKeys(event) {
+  const isCommand = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
+  event.target.closest?.(".seqviz-live")?.toggleAttribute("data-lm-suppress-shortcuts", !isCommand);
+}
+
+hideStoredPicture();
+if (!root.seqvizStarted) {
+  root.seqvizStarted = true;
+  root.addEventListener("click", click, true);
+  window.addEventListener("keydown", (window.seqvizKeys ??= keepKeys), true);
+  new MutationObserver(update).observe(root, { childList: true, subtree: true });
+  new MutationObserver(measure).observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+  update();
 }

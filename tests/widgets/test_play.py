@@ -117,3 +117,10 @@ def test_a_wrong_call_is_refused(draw, controls, message):
 
 def test_a_draw_that_forgets_to_return_is_told_so():
     assert "return sv.show" in str(course.play(lambda: None).error)
+
+
+def test_a_list_of_pictures_is_shown_and_stored_whole():
+    widget = course.play(lambda: [words("a"), line_plot(), words("b c")])
+    assert widget._image.value.count("<svg") == 2 and "<img" in widget._image.value
+    texts = [data["text/plain"] for data in stored(widget) if "image/png" in data]
+    assert texts == [str(words("a")), "<Slope 1>", str(words("b c"))]
