@@ -1,7 +1,9 @@
 """All that seqviz needs from a framework. One is consulted only if the user has imported it.
 
-An adapter is a module with `owns`, `is_array`, `is_loader`, `unwrap`, `to_numpy`, `take` and
-`every`. Slicing, `.shape` and comparisons are the same in all frameworks and are used directly.
+An adapter is a module that takes tensors apart (`owns`, `is_array`, `is_loader`, `unwrap`,
+`to_numpy`, `take`, `every`) and builds them again (`like`). Where `arrays` has the right
+function, an adapter leaves its own out. Slicing, `.shape` and comparisons are the same in all
+frameworks and are used directly.
 """
 
 from __future__ import annotations
@@ -14,10 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays, pytorch, tensorflow
+from . import arrays, jax, pytorch, tensorflow
 
-_BY_FRAMEWORK = {"torch": pytorch, "tensorflow": tensorflow}
+_BY_FRAMEWORK = {"torch": pytorch, "tensorflow": tensorflow, "jax": jax}
 _PACKAGES = (*_BY_FRAMEWORK, "keras", "numpy", "pandas")
+FLOAT32, FLOAT16, BFLOAT16 = 2.0**-23, 2.0**-10, 2.0**-7  # the gap between 1 and the next number
+_GAPS = {"float32": FLOAT32, "float16": FLOAT16, "bfloat16": BFLOAT16}
 
 
 def is_a(value: Any, *names: str) -> bool:
@@ -40,6 +44,10 @@ def adapter_for(value: Any) -> ModuleType:
     return arrays
 
 
+def _function(name: str, value: Any) -> Any:
+    return getattr(adapter_for(value), name, getattr(arrays, name))
+
+
 def is_array(value: Any) -> bool:
     """True for a rectangular array or tensor."""
     return adapter_for(value).is_array(value)
@@ -57,3 +65,39 @@ def to_numpy(value: Any) -> np.ndarray:
 def dtype_name(array: Any) -> str:
     name = getattr(array.dtype, "name", None) or str(array.dtype).removeprefix("torch.")
     return re.sub(r"^(str|bytes)\d*$", "string", name)
+
+
+def widened(array: Any) -> Any:
+    """The same values, in a dtype that the framework can compare."""
+    return _function("widened", array)(array)
+
+
+def precision(array: Any) -> float:
+    """How coarsely an array is computed: 0 for anything finer than float32, or not a float."""
+    dtype = dtype_name(array)
+    if dtype == "float32" and _function("uses_tf32", array)(array):
+        return FLOAT16  # TF32 has the digits of float16
+    return 2.0**-2 if dtype.startswith("float8") else _GAPS.get(dtype, 0)
+
+
+def like(template: Any, values: np.ndarray, *, cast: bool = True) -> Any:
+    """A copy of values in the template's framework and device, and by default its dtype.
+
+    >>> like([0, 0], np.array([4, 5, 6])), like(np.zeros(1), np.array([4, 5]))
+    ([4, 5, 6], array([4., 5.]))
+    """
+    if hasattr(template, "dtype") or not cast:
+        return adapter_for(template).like(template, values, cast)
+    if len(template) and is_array(first := next(iter(template))):
+        return [like(first, np.asarray(item)) for item in values]
+    return "".join(values) if isinstance(template, str) else values.tolist()
+
+
+def ragged_rows(value: Any) -> list[Any] | None:
+    """The rows of a packed, nested or ragged tensor, and None for anything else."""
+    return _function("ragged_rows", value)(value)
+
+
+def ragged_like(template: Any, rows: list[Any]) -> Any:
+    """The rows in the template's kind of container."""
+    return _function("ragged_like", template)(template, rows)

@@ -31,7 +31,7 @@ def unwrap(value: Any) -> Container | None:
 
 
 def to_numpy(value: Any) -> np.ndarray:
-    return np.asarray(value)
+    return widened(np.asarray(value))
 
 
 def take(array: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -40,3 +40,26 @@ def take(array: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 def every(flags: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     return np.asarray(flags.all(axis=axes))
+
+
+def widened(array: Any) -> Any:
+    """bfloat16 and float8 are strangers to NumPy, and float32 holds them exactly."""
+    dtype = array.dtype
+    is_foreign = isinstance(dtype, np.dtype) and dtype.isbuiltin == 2 and "float" in dtype.name
+    return array.astype(np.float32) if is_foreign else array
+
+
+def uses_tf32(array: Any) -> bool:
+    return False
+
+
+def like(template: Any, values: np.ndarray, cast: bool) -> np.ndarray:
+    return values.astype(template.dtype if cast else values.dtype, order="C")
+
+
+def ragged_rows(value: Any) -> list[Any] | None:
+    return None
+
+
+def ragged_like(template: Any, rows: list[Any]) -> Any:
+    return tuple(rows) if isinstance(template, tuple) else rows

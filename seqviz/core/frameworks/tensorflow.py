@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import check_size
+from . import arrays
 from .containers import Container, Flat, Padded
 
 
@@ -35,12 +36,7 @@ def unwrap(value: Any) -> Container | None:
 
     if is_loader(value):
         return None
-    inner = getattr(value, "flat_values", getattr(value, "values", value))
-    if not isinstance(inner, tf.Variable | tf.Tensor) or tf.is_symbolic_tensor(inner):
-        raise TypeError(
-            f"This {type(value).__name__} of shape {value.shape} is symbolic and holds no values.\n"
-            "Pass a real batch, outside tf.function, Dataset.map and model building."
-        )
+    _refuse_symbolic(value)
     if isinstance(value, tf.RaggedTensor):
         splits = to_numpy(value.row_splits).astype(np.int64)
         check_size(len(splits) - 1, int(np.diff(splits).max(initial=0)))
@@ -54,6 +50,17 @@ def unwrap(value: Any) -> Container | None:
     return Padded(tf.convert_to_tensor(value), getattr(value, "_keras_mask", None))
 
 
+def _refuse_symbolic(value: Any) -> None:
+    import tensorflow as tf
+
+    inner = getattr(value, "flat_values", getattr(value, "values", value))
+    if not isinstance(inner, tf.Variable | tf.Tensor) or tf.is_symbolic_tensor(inner):
+        raise TypeError(
+            f"This {type(value).__name__} of shape {value.shape} is symbolic and holds no values.\n"
+            "Pass a real batch, outside tf.function, Dataset.map and model building."
+        )
+
+
 def _densified(sparse: Any) -> Padded:
     import tensorflow as tf
 
@@ -65,8 +72,9 @@ def _densified(sparse: Any) -> Padded:
 
 
 def to_numpy(value: Any) -> np.ndarray:
-    array = np.asarray(value.numpy(), dtype=object if value.dtype.name == "string" else None)
-    return array.astype(np.float32) if value.dtype.name == "bfloat16" else array
+    _refuse_symbolic(value)
+    dtype = object if value.dtype.name == "string" else None
+    return arrays.widened(np.asarray(value.numpy(), dtype))
 
 
 def take(array: Any, indices: np.ndarray) -> Any:
@@ -79,3 +87,33 @@ def every(flags: Any, axes: tuple[int, ...]) -> np.ndarray:
     import tensorflow as tf
 
     return to_numpy(tf.reduce_all(flags, axes) if axes else flags)
+
+
+def widened(array: Any) -> Any:
+    import tensorflow as tf
+
+    return tf.cast(array, tf.float32) if array.dtype.name.startswith("float8") else array
+
+
+def uses_tf32(array: Any) -> bool:
+    import tensorflow as tf
+
+    return "GPU" in array.device and tf.config.experimental.tensor_float_32_execution_enabled()
+
+
+def like(template: Any, values: np.ndarray, cast: bool) -> Any:
+    import tensorflow as tf
+
+    return tf.cast(tf.constant(values), template.dtype) if cast else tf.constant(values)
+
+
+def ragged_rows(value: Any) -> list[Any] | None:
+    import tensorflow as tf
+
+    return list(value) if isinstance(value, tf.RaggedTensor) else None
+
+
+def ragged_like(template: Any, rows: list[Any]) -> Any:
+    import tensorflow as tf
+
+    return tf.RaggedTensor.from_row_lengths(tf.concat(rows, 0), [len(row) for row in rows])
