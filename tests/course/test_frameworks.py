@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from seqviz import course
-from seqviz.course.frameworks import describe_setup
 
 
 def python(code):
@@ -54,7 +53,7 @@ def test_a_missing_framework_gets_its_install_command(name, call, monkeypatch):
 def test_the_setup_names_each_device_in_silence_and_loads_no_framework():
     result = python(
         "import sys\n"
-        "from seqviz.course.frameworks import describe_setup\n"
+        "from seqviz.course import describe_setup\n"
         "print(describe_setup())\n"
         "print({'torch', 'tensorflow'} & set(sys.modules))"
     )
@@ -70,7 +69,7 @@ def test_the_setup_says_what_is_missing_or_broken(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise OSError('libcudnn.so.9 is gone')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
-    text = describe_setup()
+    text = course.describe_setup()
 
     assert "torch is installed, but does not start (exit 1). OSError: libcudnn.so.9" in text
     assert "tensorflow is not installed" in text
