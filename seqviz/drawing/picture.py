@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.typeset import is_plain
-from .painters import svg, text
+from .painters import page, svg, text
+from .painters.page import Page
 from .painters.palette import palette_for
 from .scene import Cell, Label, Scene
 
@@ -18,6 +19,7 @@ class Picture:
     """A drawn batch: an image in a notebook, a text grid in a terminal."""
 
     def __init__(self, scene: Scene, theme: str = "light", respelled: Scene | None = None) -> None:
+        self._page: Callable[[], Page] | None = None  # if a web page can show more than the scene
         self._scene = scene
         self._palette = palette_for(theme)
         self._for_matplotlib = respelled or scene
@@ -32,7 +34,9 @@ class Picture:
         if suffix == ".svg":
             content = svg.paint(self._scene, self._palette).encode()
         elif suffix == ".html":
-            content = svg.page(self._scene, self._palette).encode()
+            content = page.paint(
+                self._page() if self._page else Page(self._scene), self._palette
+            ).encode()
         elif suffix in (".png", ".pdf"):
             from .painters import mpl
 

@@ -31,6 +31,10 @@ class Face(NamedTuple):
     marked: bool = False  # heavy outline in the picture, "!" in the text
     faded: bool = False
     token: Token | None = None  # cells that share one light up together
+    time: int | None = None  # when an RNN reads it
+    level: float | None = None  # its place on the colour scale, from -1 to 1, or NaN
+    clear: bool = False  # no fill, so that the image below shows
+    underlined: bool = False
 
 
 class Cell(NamedTuple):
@@ -64,13 +68,17 @@ class Link(NamedTuple):
 
 
 class Raster(NamedTuple):
-    """An image whose entries are the share, from 0 to 1, of real steps under each pixel."""
+    """An image, under all other items.
+
+    Each pixel is the index of a face in `key`, or with no key a share from 0 to 1, drawn in blue.
+    """
 
     x: float
     y: float
     width: float
     height: float
-    shares: np.ndarray
+    pixels: np.ndarray
+    key: tuple[Face, ...] = ()
 
 
 Item = Cell | Label | Link | Raster
@@ -94,12 +102,12 @@ class Scene:
     blocks: tuple[Block, ...] = ()
     width: float = 0
     height: float = 0
-    # Shown only while the pointer is on that token, above the picture and as a tooltip.
-    addresses: Mapping[Token, str] = field(default_factory=dict)
+    addresses: Mapping[Token, str] = field(default_factory=dict)  # shown where one points
+    travels: bool = False  # its tokens are drawn padded, sorted and packed
 
     def moved(self, x: float, y: float) -> Scene:
         blocks = tuple(block._replace(x=block.x + x, y=block.y + y) for block in self.blocks)
-        return Scene(blocks, self.width + x, self.height + y, self.addresses)
+        return replace(self, blocks=blocks, width=self.width + x, height=self.height + y)
 
 
 def drawing(items: Iterable[Item], width: float, height: float, words: str | None = None) -> Scene:
@@ -122,6 +130,7 @@ def overlay(*scenes: Scene) -> Scene:
         max((scene.width for scene in scenes), default=0),
         max((scene.height for scene in scenes), default=0),
         {token: text for scene in scenes for token, text in scene.addresses.items()},
+        any(scene.travels for scene in scenes),
     )
 
 

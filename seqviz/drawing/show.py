@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..core.layout import Side
-from ..core.reading import How, read
+from ..core.reading import Batch, How, read
+from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
-from .views import Options, draw
+from .views import Options, captions, draw
 from .views.spelling import vocab_from
 
 
@@ -19,6 +21,7 @@ def show(
     title: str | None = None,
     view: str = "auto",
     vocab: Any = None,
+    tags: Any = None,
     theme: str = "light",
     rows: slice | None = None,
     times: slice | None = None,
@@ -50,7 +53,15 @@ def show(
     """
     how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
     found, lookup = read(batch, lengths, how), vocab_from(vocab)
-    options = Options(view, lookup, rows, times, step)
-    return picture_of(
-        lambda missing: draw(found, replace(options, undrawable=missing), title), theme
+    options = Options(view, lookup, rows, times, step, pad=how.pad, tags=vocab_from(tags))
+    picture = picture_of(
+        lambda lacking: draw(found, replace(options, undrawable=lacking), title), theme
     )
+    picture._page = partial(_page, found, options, title)
+    return picture
+
+
+def _page(batch: Batch, options: Options, title: str | None) -> Page:
+    unmarked = replace(options, step=None)  # the page marks each step itself
+    narrow = draw(batch, replace(unmarked, width=PHONE_WIDTH), title)
+    return Page(draw(batch, unmarked, title), narrow, captions(batch, options), options.step)

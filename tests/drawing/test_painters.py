@@ -89,9 +89,8 @@ def test_text_in_svg_stays_text_and_copies_share_a_group(tmp_path):
     root = xml.parse(tmp_path / "x.svg").getroot()
     tags = {element.tag.removeprefix(SVG) for element in root.iter()}
     assert tags == {"svg", "style", "rect", "text", "path", "g", "title"}
-    drawn = [
-        [text.text for text in group.findall(f"{SVG}text")[:-1]] for group in root.iter(f"{SVG}g")
-    ]
+    groups = root.findall(f"{SVG}g[@class='sv-token']")
+    drawn = [[text.text for text in group.iter(f"{SVG}text")] for group in groups]
     assert drawn == [[text] * 3 for text in tokens(picture).values()]
 
 

@@ -134,7 +134,7 @@ def test_a_vocab_spells_the_ids_that_it_knows(vocab):
 
 
 def test_a_vocab_is_for_the_tokens_alone():
-    picture = sv.show({"tags": [[1]], "input_ids": [[1]]}, vocab="_a")
+    picture = sv.show({"tags": [[1]], "input_ids": [[1]]}, view="padded", vocab="_a")
     assert [cell.face.text for cell in cells(picture)] == ["1", "a"]
 
 
@@ -150,7 +150,7 @@ def test_a_vocab_is_for_the_tokens_alone():
     ],
 )
 def test_steps_are_spelled(row, texts):
-    assert list(tokens(sv.show([row])).values()) == texts
+    assert list(tokens(sv.show([row], view="ragged")).values()) == texts
 
 
 @given(
@@ -162,7 +162,7 @@ def test_an_overview_is_the_mask_and_the_staircase(lengths, kind):
     mask = {"right": mask, "left": mask[:, ::-1], "holes": np.roll(mask, 3, axis=1)}[kind]
     picture = sv.show(np.ones(mask.shape), mask=mask, batch_first=True, times=slice(2, 28))
     items = itertools.chain(*(block.items for block in picture._scene.blocks))
-    image, stairs = (item.shares for item in items if isinstance(item, Raster))
+    image, stairs = (item.pixels for item in items if isinstance(item, Raster))
     assert np.array_equal(image, mask[:, 2:28])
     assert stairs.sum(axis=0).tolist() == [sum(n > t for n in lengths) for t in range(2, 28)]
     assert "values are left out" in str(picture)
@@ -195,12 +195,12 @@ def test_only_the_drawn_values_are_copied(container, monkeypatch):
         return to_numpy(tensor, **options)
 
     monkeypatch.setattr(torch.Tensor, "numpy", counted)
-    assert len(tokens(sv.show(batch, times=slice(0, 5)))) == 15
+    assert len(tokens(sv.show(batch, view="padded", times=slice(0, 5)))) == 15
     assert 0 < sum(copied) < 512
 
 
 def test_many_fields_are_capped_and_the_rest_named():
-    text = str(sv.show({f"f{i}": padded([[1], [2, 3]]) for i in range(26)}))
+    text = str(sv.show({f"f{i}": padded([[1], [2, 3]]) for i in range(26)}, view="padded"))
     assert "f23: 2 sequences" in text and "Not drawn (pick one with key=): [f24, f25]" in text
 
 

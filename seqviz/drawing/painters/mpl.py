@@ -23,7 +23,7 @@ from PIL import Image
 from ..scene import Cell, Label, Link, Raster, Scene
 from .glyphs import outline
 from .palette import Palette, paint_of, shades
-from .shapes import CORNER, HATCH_WIDTH, MARGIN, Segment, hatching
+from .shapes import CORNER, HATCH_WIDTH, MARGIN, UNDERLINE_WIDTH, Segment, hatching, underline
 
 SCALE = 2  # PNG pixels to a scene pixel
 _DPI = 100 * SCALE
@@ -104,7 +104,8 @@ def _without_repeats(scene: Scene) -> tuple[Scene, list[tuple[Region, Region]]]:
                 x, y = (block.x + item.x + MARGIN) * SCALE, (block.y + item.y + MARGIN) * SCALE
                 rows, columns = int(item.height * SCALE) + 1, int(item.width * SCALE) + 1
                 region = np.s_[int(y) : int(y) + rows, int(x) : int(x) + columns]
-                look = (x % 1, y % 1, item.width, item.height, item.face._replace(token=None))
+                face = item.face._replace(token=None, time=None)
+                look = (x % 1, y % 1, item.width, item.height, face)
                 if drawn.setdefault(look, region) is not region:
                     copies.append((drawn[look], region))
                     continue
@@ -132,7 +133,7 @@ def _artists(
 ) -> list[Artist]:
     width, height = _size(scene)
     page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
-    shapes: list[Shape] = [(page, 0, 0, palette.background)] * with_page
+    shapes: list[Shape] = []
     images: list[Artist] = []
     for block in scene.blocks:
         left, top = block.x + MARGIN, block.y + MARGIN
@@ -140,13 +141,18 @@ def _artists(
             if isinstance(item, Raster):
                 x, y = left + item.x, top + item.y
                 box = TransformedBbox(Bbox.from_bounds(x, y, item.width, item.height), transform)
-                images.append(BboxImage(box, interpolation="nearest", origin="upper", zorder=2))
-                images[-1].set(data=shades(item.shares, palette))
+                images.append(BboxImage(box, interpolation="nearest", origin="upper"))
+                images[-1].set(data=shades(item, palette), zorder=1)
             else:
                 shapes += _shapes(item, left, top, palette)
+    below = [_filled([(page, 0, 0, palette.background)], transform)] if with_page else []
+    return [*below, *images, *([_filled(shapes, transform)] if shapes else [])]
+
+
+def _filled(shapes: list[Shape], transform: Any) -> PathCollection:
     paths, xs, ys, colours = zip(*shapes, strict=True)
     rgb = np.frombuffer(bytes.fromhex("".join(colours).replace("#", "")), np.uint8).reshape(-1, 3)
-    collection = PathCollection(
+    return PathCollection(
         paths,
         offsets=np.column_stack([xs, ys]),
         offset_transform=transform,
@@ -157,7 +163,6 @@ def _artists(
         antialiaseds=True,
         snap=False,
     )
-    return [collection, *images]
 
 
 def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> Iterator[Shape]:
@@ -176,11 +181,17 @@ def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> 
             yield outline(item.text, item.style, item.anchor), x, y, palette.colour(item.ink)
         return
     paint = paint_of(item.face, palette)
-    yield _box(item.width, item.height, 0), x, y, paint.edge
-    if min(item.width, item.height) > 2 * paint.edge_width:
-        yield _box(item.width, item.height, paint.edge_width), x, y, paint.fill
+    size = item.width, item.height
+    if paint.fill is None:
+        yield _frame(*size, paint.edge_width), x, y, paint.edge
+    else:
+        yield _box(*size, 0), x, y, paint.edge
+        if min(size) > 2 * paint.edge_width:
+            yield _box(*size, paint.edge_width), x, y, paint.fill
     if item.face.padding:
-        yield _hatching(item.width, item.height), x, y, palette.hatching
+        yield _hatching(*size, paint.edge_width), x, y, paint.hatching
+    if item.face.underlined:
+        yield _stroke([underline(*size)], UNDERLINE_WIDTH), x, y, paint.edge
     if item.face.text:
         text = outline(item.face.text, "cell", "middle")
         yield text, x + item.width / 2, y + item.height / 2, paint.text
@@ -200,15 +211,21 @@ def _box(width: float, height: float, inset: float) -> Path:
     return Path([*corners, corners[0]], [Path.MOVETO, *codes[1:], Path.CLOSEPOLY])
 
 
+def _frame(width: float, height: float, thickness: float) -> Path:
+    """Square, as the image that it goes round is."""
+    corners = [(0, 0), (width, 0), (width, height), (0, height)]
+    return _stroke(pairwise([*corners, corners[0]]), thickness, overlap=1)
+
+
 @lru_cache(maxsize=256)
-def _hatching(width: float, height: float) -> Path:
-    return _stroke(hatching(width, height), HATCH_WIDTH)
+def _hatching(width: float, height: float, edge: float) -> Path:
+    return _stroke(hatching(width, height, edge), HATCH_WIDTH)
 
 
-def _stroke(segments: Iterable[Segment], width: float) -> Path:
+def _stroke(segments: Iterable[Segment], width: float, overlap: float = 0.5) -> Path:
     """Each segment as a rectangle, a little too long so that they join."""
     start, end = (np.array(list(segments), float).reshape(-1, 2, 2) @ (1, 1j)).T
     along = np.exp(1j * np.angle(end - start)) * width / 2
-    start, end, across = start - along / 2, end + along / 2, along * 1j
+    start, end, across = start - along * overlap, end + along * overlap, along * 1j
     corners = np.stack([start + across, end + across, end - across, start - across], axis=1)
     return Path.make_compound_path_from_polys(np.stack([corners.real, corners.imag], axis=2))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from ...core.typeset import Style, text_width
-from ..scene import MAX_WIDTH, Cell, Face, Ink, Item, Label, Scene, drawing, stack
+from ..scene import MAX_WIDTH, Cell, Face, Item, Label, Scene, drawing, stack
 
 CELL, GAP, HEADER = 29, 3, 22
 PITCH = CELL + GAP
+SPACER = 8
 
 
 class Margin(NamedTuple):
@@ -38,14 +40,25 @@ def grid(
     *,
     right: Sequence[Margin] = (),
     below: Sequence[Margin] = (),
+    room: float = MAX_WIDTH,
+    least: tuple[int, int] = (CELL, CELL),
 ) -> Scene:
-    """None leaves a gap. A grid that is too wide continues underneath."""
+    """Cells are at least `least` wide and high. A grid wider than `room` continues underneath.
+
+    None leaves a gap, and an unlabelled line or column of them is a narrow one.
+    """
     labelled = zip(column_labels, *(margin.labels for margin in below), strict=True)
     widths = [
-        cell_width((line[column] for line in faces), labels)
+        max(least[0], cell_width((line[column] for line in faces), labels))
+        if any(labels) or any(line[column] for line in faces)
+        else SPACER
         for column, labels in enumerate(labelled)
     ]
     names = [*row_labels, *(margin.title for margin in below)]
+    lines = zip_longest(names, faces, fillvalue=())
+    heights = [least[1] if name or any(line) else SPACER for name, line in lines]
+    tops = [*accumulate((height + GAP for height in heights), initial=HEADER)]
+    middles = [top + height / 2 for top, height in zip(tops, heights, strict=False)]
     left = math.ceil(max((text_width(name, "mono") for name in names), default=0))
     margins = [
         math.ceil(max(text_width(text, "mono") for text in [m.title, *m.labels])) + 14
@@ -54,7 +67,13 @@ def grid(
 
     def band(columns: range) -> Scene:
         items: list[Item] = [
-            Label(left, line_middle(line), name, anchor="end", ink=_ink(line < len(faces)))
+            Label(
+                left,
+                middles[line],
+                name,
+                anchor="end",
+                ink="text" if line < len(faces) else "muted",
+            )
             for line, name in enumerate(names)
         ]
         x = left + 10
@@ -65,23 +84,19 @@ def grid(
             )
             for line, cells in enumerate(faces):
                 if face := cells[column]:
-                    items.append(Cell(x, HEADER + line * PITCH, width, CELL, face))
+                    items.append(Cell(x, tops[line], width, heights[line], face))
             for line, margin in enumerate(below, len(faces)):
                 label = margin.labels[column]
-                items.append(Label(x + width / 2, line_middle(line), label, margin.style))
+                items.append(Label(x + width / 2, middles[line], label, margin.style))
             x += width + GAP
         for margin, width in zip(right, margins, strict=True):
             items.append(Label(x + width / 2, HEADER / 2 - 2, margin.title, "small", "muted"))
             for line, label in enumerate(margin.labels):
-                items.append(Label(x + width / 2, line_middle(line), label, margin.style))
+                items.append(Label(x + width / 2, middles[line], label, margin.style))
             x += width
-        return drawing(items, x, HEADER + len(names) * PITCH)
+        return drawing(items, x, tops[-1])
 
-    return stack(*map(band, _bands(widths, MAX_WIDTH - left - 10 - sum(margins))), gap=12)
-
-
-def _ink(is_row: bool) -> Ink:
-    return "text" if is_row else "muted"
+    return stack(*map(band, _bands(widths, room - left - 10 - sum(margins))), gap=12)
 
 
 def _bands(widths: list[int], room: float) -> list[range]:

@@ -7,27 +7,30 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.layout import mask_of
-from ...core.typeset import listed, text_width
-from ..scene import Item, Label, Raster, Scene, drawing, prose, stack
+from ...core.typeset import count, listed, text_width
+from ..scene import Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
 from .panels import Panel, arranged, shape_caption
 from .sheet import Sheet
 
+ZOOM = "To zoom, pass rows=slice(0, 16), times=slice(0, 24)."
 _WIDTH, _HEIGHT = 400, 260
+_MARK = 5  # the least size of a mark, in pixels
 
 
-def overview(sheet: Sheet) -> Scene:
+def overview(sheet: Sheet, *, hint: bool = True) -> Scene:
     layout, times = sheet.layout, sheet.times
     lengths = layout.lengths[sheet.rows]
     turned = sheet.field.time_first
     bins = (_WIDTH, _HEIGHT) if turned else (_HEIGHT, _WIDTH)
     if layout._holes is not None:
-        shares = _averaged(mask_of(layout, sheet.rows, times), bins)
+        shares = averaged(mask_of(layout, sheet.rows, times), bins)
     elif layout.side == "left":
         shares = _runs(lengths - (layout.width - times.stop), len(times), bins)[:, ::-1]
     else:
         shares = _runs(lengths - times.start, len(times), bins)
     ends = [(f"#{sheet.rows[0]}", f"#{sheet.rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")]
-    mask = _image(shares.T, *ends[::-1]) if turned else _image(shares, *ends)
+    mask = image(shares.T, *ends[::-1]) if turned else image(shares, *ends)
+    mask = marked(sheet, mask, turned=turned)
     stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (_HEIGHT, _WIDTH))[::-1]
     sizes = f"batch_sizes = {listed(layout.batch_sizes, 3)}"
     if len(lengths) < len(layout.lengths):
@@ -35,13 +38,29 @@ def overview(sheet: Sheet) -> Scene:
     spread = f"lengths {lengths.min():,} to {lengths.max():,}, median {np.median(lengths):,.10g}"
     panels = [
         Panel("Mask: real steps in blue", f"{shape_caption(sheet)}\n{spread}", mask),
-        Panel("Rows still running", sizes, _image(stairs, (f"{len(lengths):,}", "0"), ends[1])),
+        Panel("Rows still running", sizes, image(stairs, (f"{len(lengths):,}", "0"), ends[1])),
     ]
     left_out = (
-        "Too big to label: values are left out, and a pixel may stand for many cells. "
-        "To zoom, pass rows=slice(0, 16), times=slice(0, 24)."
+        f"Too big to label: values are left out, and a pixel may stand for many cells. {ZOOM}"
     )
-    return stack(arranged(panels), prose(left_out, ink="muted", width=900), gap=12)
+    words = prose(left_out, ink="muted", width=min(sheet.options.width, 900)) if hint else Scene()
+    return stack(arranged(panels, sheet.options.width), words, gap=12)
+
+
+def marked(sheet: Sheet, drawn: Scene, *, turned: bool = False) -> Scene:
+    """An `image` with the sheet's marks on it, each large enough to see."""
+    (under,) = (item for item in drawn.blocks[0].items if isinstance(item, Raster))
+    bins = round(under.height) // _MARK, round(under.width) // _MARK
+    rasters, words = [], []
+    for ink, cells in reversed(sheet.options.marks.items()):
+        flags = cells[sheet.rows, sheet.times.start : sheet.times.stop]
+        if flags.any():
+            pixels = (averaged(flags.T if turned else flags, bins) > 0).astype(np.uint8)
+            key = Face("", clear=True), Face("", ink, tint=1)
+            rasters.append(under._replace(pixels=pixels, key=key))
+            rows = listed(sheet.rows[flags.any(axis=1)], 8)
+            words.append(f"! {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
+    return overlay(drawn, drawing(rasters, 0, 0, "\n".join(words))) if rasters else drawn
 
 
 def _edges(size: int, most: int) -> np.ndarray:
@@ -49,14 +68,14 @@ def _edges(size: int, most: int) -> np.ndarray:
     return np.arange(bins + 1) * size // max(bins, 1)
 
 
-def _averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
+def averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
     rows, times = map(_edges, mask.shape, bins)
     lines = [mask[start:stop].sum(axis=0) for start, stop in pairwise(rows)]
     return np.add.reduceat(lines, times[:-1], axis=1) / np.outer(np.diff(rows), np.diff(times))
 
 
 def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
-    """`_averaged` for a right-padded mask, without building it."""
+    """`averaged` for a right-padded mask, without building it."""
     rows, times = _edges(len(lengths), bins[0]), _edges(width, bins[1])
     shares = np.zeros((len(rows) - 1, max(len(times) - 1, 1)))
     for line, (start, stop) in enumerate(pairwise(rows) if width else ()):
@@ -67,7 +86,7 @@ def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
     return shares
 
 
-def _image(shares: np.ndarray, down: tuple[str, str], across: tuple[str, str]) -> Scene:
+def image(shares: np.ndarray, down: tuple[str, str], across: tuple[str, str]) -> Scene:
     left = round(max(text_width(text, "small") for text in down)) + 8
     items: list[Item] = [
         Raster(left, 0, _WIDTH, _HEIGHT, shares),
@@ -76,7 +95,7 @@ def _image(shares: np.ndarray, down: tuple[str, str], across: tuple[str, str]) -
         Label(left, _HEIGHT + 12, across[0], "small", "muted", "start"),
         Label(left + _WIDTH, _HEIGHT + 12, across[1], "small", "muted", "end"),
     ]
-    coarse = np.rint(_averaged(shares, (8, 48)) * 3).astype(int)
+    coarse = np.rint(averaged(shares, (8, 48)) * 3).astype(int)
     lines = ["".join(".:+#"[level] for level in line) for line in coarse]
     words = "\n".join([f"{down[0]} to {down[1]} down, {across[0]} to {across[1]} across", *lines])
     return drawing(items, left + _WIDTH, _HEIGHT + 20, words)

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.layout import offsets
-from ...core.reading.nested import largest
-from ...core.reading.stores import Dense
 from ...core.typeset import listed, text_width
 from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
 from .grid import Margin, grid, line_middle
@@ -35,7 +33,13 @@ def ragged(sheet: Sheet) -> Panel:
         for time, face in zip(times, line, strict=False):
             sheet.note(face, f"rows[{row}][{time}]")
         line += [None] * (len(times) - len(line))
-    body = grid(lines, _tags(rows), [f"t{t}" for t in times], right=_margins(sheet, rows))
+    body = grid(
+        lines,
+        _tags(rows),
+        [f"t{t}" for t in times],
+        right=_margins(sheet, rows),
+        room=sheet.options.width,
+    )
     return Panel("Ragged", _typed(sheet, f"lengths = {listed(sheet.layout.lengths)}"), body)
 
 
@@ -54,7 +58,13 @@ def mask(sheet: Sheet) -> Panel:
         for time, face in zip(sheet.times, line, strict=True):
             sheet.note(face, f"mask[{row}, {time}]")
     sums = Margin("sum", [str(length) for length in sheet.layout.lengths[rows]])
-    body = grid(lines, _tags(rows), [f"t{time}" for time in sheet.times], right=[sums])
+    body = grid(
+        lines,
+        _tags(rows),
+        [f"t{time}" for time in sheet.times],
+        right=[sums],
+        room=sheet.options.width,
+    )
     shape = f"(batch={len(sheet.layout.lengths)}, time={sheet.layout.width})"
     return Panel("Mask: 1 on real steps", f"{shape}\nkey_padding_mask is the inverse", body)
 
@@ -63,7 +73,7 @@ def by_length(sheet: Sheet, *, to_pack: bool) -> Panel:
     layout, rows = sheet.layout, _sorted_rows(sheet)
     lines, counts = [sheet.padded(row) for row in rows], []
     if to_pack:
-        if layout.side == "left" or layout._holes is not None:
+        if sheet.is_shifted:
             lines = [sheet.unpadded(row) for row in rows]
             lines = [line + [sheet.filler()] * (len(sheet.times) - len(line)) for line in lines]
         sizes = [str(size) for size in layout.batch_sizes[sheet.times.start : sheet.times.stop]]
@@ -72,7 +82,7 @@ def by_length(sheet: Sheet, *, to_pack: bool) -> Panel:
     table = _table(sheet, "sorted", lines, rows, slots, _margins(sheet, rows), counts)
     caption = f"sorted_indices = {listed(layout.sorted_indices)}"
     if not to_pack:
-        caption += f"\nsorted = padded{_index(sheet, 'sorted_indices', ':').replace(', :]', ']')}"
+        caption += f"\nsorted = padded{index_of(sheet, 'sorted_indices', ':').replace(', :]', ']')}"
     return table._replace(heading="Sorted, longest first", caption=caption)
 
 
@@ -82,7 +92,7 @@ def restored(sheet: Sheet) -> Panel:
     table = _table(sheet, "", lines, rows, rows, _margins(sheet, rows)[:1])
     caption = (
         f"unsorted_indices = {listed(sheet.layout.unsorted_indices)}\n"
-        f"sorted{_index(sheet, 'unsorted_indices', ':').replace(', :]', ']')}"
+        f"sorted{index_of(sheet, 'unsorted_indices', ':').replace(', :]', ']')}"
     )
     return table._replace(heading="Back in the first order", caption=caption)
 
@@ -110,35 +120,37 @@ def flat(sheet: Sheet) -> Panel:
     return _joined(sheet, "values", groups, "Flat: one row after another", caption)
 
 
-def arranged(panels: list[Panel], *, linked: bool = False) -> Scene:
+def arranged(panels: list[Panel], room: float = MAX_WIDTH, *, linked: bool = False) -> Scene:
     """Side by side as far as they fit, then underneath."""
     shelves: list[list[Panel]] = [[]]
-    gap = _LINK_ROOM if linked and all(panel.lanes for panel in panels[:2]) else 40
     for panel in panels:
-        if shelves[-1] and _lefts([*shelves[-1], panel], gap)[-1] > MAX_WIDTH:
+        if shelves[-1] and _lefts([*shelves[-1], panel], linked)[-1] > room:
             shelves.append([])
         shelves[-1].append(panel)
-    return stack(*(_shelf(shelf, gap, linked) for shelf in shelves), gap=20)
+    return stack(*(_shelf(shelf, room, linked) for shelf in shelves), gap=20)
 
 
 def _header(panel: Panel, room: float) -> Scene:
     width = max(panel.body.width, room)
     caption = prose(panel.caption, "mono", "muted", width)
-    return stack(prose(panel.heading, "heading", width=MAX_WIDTH), caption, gap=2)
+    return stack(prose(panel.heading, "heading", width=width), caption, gap=2)
 
 
-def _lefts(panels: list[Panel], gap: float) -> list[float]:
+def _lefts(panels: list[Panel], linked: bool) -> list[float]:
     """Where each panel of a shelf starts, and then where the last one ends."""
     lefts, end = [0.0], 0.0
-    for panel in panels:
+    for panel, following in zip(panels, [*panels[1:], panels[-1]], strict=True):
+        gap = _LINK_ROOM if linked and panel.lanes and following.lanes else 40
         end = lefts[-1] + max(panel.body.width, _header(panel, _CAPTION_ROOM).width)
         lefts.append(round(max(lefts[-1] + panel.body.width + gap, end + 30)))
     return [*lefts[:-1], end]
 
 
-def _shelf(panels: list[Panel], gap: float, linked: bool) -> Scene:
-    headers = [_header(panel, _CAPTION_ROOM if len(panels) > 1 else 760) for panel in panels]
-    top, lefts = max(header.height for header in headers) + 8, _lefts(panels, gap)
+def _shelf(panels: list[Panel], room: float, linked: bool) -> Scene:
+    headers = [_header(panel, _CAPTION_ROOM) for panel in panels[:-1]]
+    lefts = _lefts(panels, linked)
+    headers.append(_header(panels[-1], min(room - lefts[-2], 760)))
+    top = max(header.height for header in headers) + 8
     parts: list[Scene] = []
     for panel, header, left in zip(panels, headers, lefts, strict=False):
         parts += [drawing((), 0, 0, "")] if parts else []
@@ -170,23 +182,25 @@ def _table(
     counts: Sequence[Margin] = (),
 ) -> Panel:
     """A padded tensor's cells, with time running down if it is time-first."""
-    pattern = name + _index(sheet, "{0}", "{1}")
+    pattern = name + index_of(sheet, "{0}", "{1}")
     for place, line in zip(places, lines, strict=True) if name else ():
         for time, face in zip(sheet.times, line, strict=True):
             sheet.note(face, pattern.format(place, time))
-    times = [f"t{time}" for time in sheet.times]
+    times, room = [f"t{time}" for time in sheet.times], sheet.options.width
     if sheet.field.time_first:
         turned = list(zip(*lines, strict=True))
-        return Panel("", "", grid(turned, times, _tags(rows), right=counts, below=margins))
-    body = grid(lines, _tags(rows), times, right=margins, below=counts)
+        return Panel(
+            "", "", grid(turned, times, _tags(rows), right=counts, below=margins, room=room)
+        )
+    body = grid(lines, _tags(rows), times, right=margins, below=counts, room=room)
     return Panel("", "", body, rows if len(body.blocks) == 1 else ())
 
 
 def _joined(sheet: Sheet, name: str, groups: list[Group], heading: str, caption: str) -> Panel:
     for entry in (entry for group in groups for entry in group.entries):
         sheet.note(entry.face, f"{name}[{entry.place}]")
-    shape = (int(sheet.layout.lengths.sum()), *_step_shape(sheet))
-    return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups))
+    shape = (int(sheet.layout.lengths.sum()), *sheet.field.step_shape)
+    return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups, sheet.options.width))
 
 
 def _tags(rows: list[int]) -> list[str]:
@@ -200,30 +214,26 @@ def _sorted_rows(sheet: Sheet) -> list[int]:
 def _margins(sheet: Sheet, rows: list[int]) -> list[Margin]:
     lengths, now = sheet.layout.lengths[rows].tolist(), sheet.options.step
     margins = [Margin("len", [str(length) for length in lengths])]
-    if now is not None:
-        final = [f"t{n - 1}{'✓' if n <= now + 1 else ' '}" if n else "" for n in lengths]
+    if now is not None or sheet.options.playing:
+        lasts = [length - 1 for length in lengths]
+        if sheet.reads_columns:
+            lasts = [sheet.layout.width - 1] * len(rows)
+        final = [f"t{t}{' ' if now is None or now < t else '✓'}" if t >= 0 else "" for t in lasts]
         margins.append(Margin("h_n", final, "small" if sheet.field.time_first else "mono"))
     return margins
 
 
 def _axes(sheet: Sheet) -> tuple[int, int]:
-    store = sheet.field.store
-    if isinstance(store, Dense):
-        return store.batch_axis, store.time_axis
-    return (1, 0) if sheet.field.time_first else (0, 1)
+    return sheet.field.axes or ((1, 0) if sheet.field.time_first else (0, 1))
 
 
-def _index(sheet: Sheet, row: str, time: str) -> str:
+def index_of(sheet: Sheet, row: str, time: str) -> str:
     named = dict(zip(_axes(sheet), (row, time), strict=True))
     return f"[{', '.join(named.get(axis, ':') for axis in range(max(named) + 1))}]"
 
 
-def _step_shape(sheet: Sheet) -> tuple[int, ...]:
-    return largest(sheet.field.store.step_shapes)
-
-
 def shape_caption(sheet: Sheet) -> str:
-    sizes = [str(size) for size in _step_shape(sheet)]
+    sizes = [str(size) for size in sheet.field.step_shape]
     named = (f"batch={len(sheet.layout.lengths)}", f"time={sheet.layout.width}")
     for axis, text in sorted(zip(_axes(sheet), named, strict=True)):
         sizes.insert(axis, text)
@@ -231,8 +241,8 @@ def shape_caption(sheet: Sheet) -> str:
 
 
 def _typed(sheet: Sheet, caption: str) -> str:
-    store, step = sheet.field.store, _step_shape(sheet)
-    caption += "" if store.kind == "ragged" else f" {store.dtype}"
-    if len(store.step_shapes) > 1:
+    field, step = sheet.field, sheet.field.step_shape
+    caption += "" if field.kind == "ragged" else f" {field.dtype}"
+    if len(field.step_shapes) > 1:
         return f"{caption}\nsteps differ in shape, up to {step}"
     return f"{caption}\neach cell is a step of shape {step}" if step else caption

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.layout import offsets
+from ...core.layout import mask_of, offsets
 from ..scene import Ink
 from .sheet import Sheet
 
@@ -19,18 +19,17 @@ def on_reading(sheet: Sheet) -> list[Remark]:
     parts = []
     if len(sheet.rows) < len(layout.lengths):
         parts.append(f"{len(sheet.rows):,} of {len(layout.lengths):,} rows")
-    if len(sheet.times) < layout.width:
+    if 0 < len(sheet.times) < layout.width:
         parts.append(f"t{sheet.times.start} to t{sheet.times.stop - 1} of {layout.width:,} steps")
     return [*said, (f"Showing {' and '.join(parts)}.", "muted")] if parts else said
 
 
-def on_packing(sheet: Sheet, view: str) -> list[Remark]:
-    layout = sheet.layout
+def on_packing(sheet: Sheet) -> list[Remark]:
+    layout, view = sheet.layout, sheet.options.view
     said: list[Remark] = []
     if view == "packed" and len(empty := np.flatnonzero(layout.lengths == 0)):
         said.append((f"torch refuses to pack empty rows: drop {_tags(empty)} first.", "warn"))
-    moved = layout._holes is not None or (layout.side == "left" and layout.padding_share)
-    if view == "packed" and moved:
+    if view == "packed" and sheet.is_shifted:
         text = (
             "The real steps were moved to the start of each row. pack_padded_sequence does not do "
             "that: it would keep padding and drop real steps. Pad on the right to pack."
@@ -44,17 +43,37 @@ def on_packing(sheet: Sheet, view: str) -> list[Remark]:
     return said
 
 
-def on_step(sheet: Sheet) -> list[Remark]:
-    now, layout = sheet.options.step, sheet.layout
+def on_step(sheet: Sheet, now: int | None) -> str:
+    layout = sheet.layout
     if now is None:
-        return []
-    if now >= len(layout.batch_sizes):
-        return [(f"At t{now} every row has ended.", "text")]
+        return "The RNN has read nothing yet."
+    if now >= duration(sheet):
+        return f"At t{now} every row has ended."
+    if sheet.reads_columns:
+        real = mask_of(layout, np.arange(len(layout.lengths)), range(now, now + 1))[:, 0]
+        padding = "no padding" if real.all() else f"padding for {_tags(np.flatnonzero(~real))}"
+        return f"At t{now} an RNN on the padded batch reads column t{now}: {padding}."
     start, stop = offsets(layout.batch_sizes)[now : now + 2]
     live = layout.sorted_indices[: stop - start]
     ending = live[layout.lengths[live] == now + 1]
     final = f"h_n is now final for {_tags(ending)}." if len(ending) else "No row ends here."
-    return [(f"At t{now} the RNN reads data[{start}:{stop}], for {_tags(live)}. {final}", "text")]
+    return f"At t{now} the RNN reads data[{start}:{stop}], for {_tags(live)}. {final}"
+
+
+def longest_on_step(sheet: Sheet) -> str:
+    """No step's sentence takes more room than this."""
+    lengths = sheet.layout.lengths
+    ending = np.unique(lengths, return_counts=True)[1].max()
+    tags, place = np.full(len(lengths), len(lengths)), lengths.sum()
+    return (
+        f"At t{sheet.layout.width} the RNN reads data[{place}:{place}], for {_tags(tags)}. "
+        f"h_n is now final for {_tags(tags[:ending])}."
+    )
+
+
+def duration(sheet: Sheet) -> int:
+    """How many steps an RNN takes."""
+    return sheet.layout.width if sheet.reads_columns else len(sheet.layout.batch_sizes)
 
 
 def _tags(rows: np.ndarray) -> str:

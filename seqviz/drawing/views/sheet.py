@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...core.layout import columns_of, mask_of, steps_of
-from ...core.reading import Field
-from ...core.reading.stores import Dense, Step
+from ...core.reading import Field, Step
 from ...core.typeset import brief
-from ..scene import Face, Ink, Token
-from .spelling import Vocab, spell
+from ..scene import MAX_WIDTH, Face, Ink, Token
+from .spelling import Vocab, spell, spell_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,16 @@ class Options:
     step: int | None = None
     marks: Mapping[Ink, np.ndarray] = field(default_factory=dict)  # shaped like the mask
     undrawable: Container[str] = ()
+    width: float = MAX_WIDTH  # the room that panels are arranged in
+    playing: bool = False  # keep the room that any step needs, so that the size never changes
+    pad: Any = None  # as the user gave it: "values" looks for it inside the steps too
+    tags: Vocab | None = None
+
+    def __post_init__(self) -> None:
+        if self.step is not None and not (
+            isinstance(self.step, int | np.integer) and self.step >= 0
+        ):
+            raise ValueError(f"step is {brief(self.step)}; pass a time step, counted from 0.")
 
 
 def window(chosen: Any, size: int, keyword: str) -> range:
@@ -45,78 +55,82 @@ def window(chosen: Any, size: int, keyword: str) -> range:
 class Sheet:
     """A step is a position among a row's real steps; a column is a position in the padded row."""
 
-    def __init__(self, field: Field, options: Options) -> None:
+    def __init__(self, field: Field, options: Options, times: range | None = None) -> None:
         self.field, self.layout, self.options = field, field.layout, options
         self.rows = options.rows
         if not isinstance(self.rows, np.ndarray):
             picked = window(options.rows, len(self.layout.lengths), "rows")
             self.rows = np.arange(picked.start, picked.stop, picked.step)
-        self.times = window(options.times, self.layout.width, "times")
+        self.times = window(options.times, self.layout.width, "times") if times is None else times
+        self.columns = np.arange(self.times.start, self.times.stop)
+        layout = self.layout
+        self.is_shifted = layout._holes is not None or (
+            layout.side == "left" and layout.padding_share > 0
+        )
+        # An RNN that is given the padded tensor reads a column at a time, whatever it holds.
+        self.reads_columns = self.is_shifted and options.view not in ("ragged", "packed", "flat")
         self.addresses: dict[Token, str] = {}
         self._faces: dict[tuple[int, int], Face] = {}
 
     def padded(self, row: int) -> list[Face]:
         """The row as it stands in the padded tensor."""
-        columns = np.arange(self.times.start, self.times.stop)
-        real = mask_of(self.layout, np.array([row]), self.times)[0]
-        if isinstance(self.field.store, Dense) and len(columns):
-            held = self.field.store.steps(row, columns)  # one copy serves both kinds of cell
-            values = [step for step, is_real in zip(held, real, strict=True) if is_real]
-        else:
-            held, values = [self._pad_step()] * len(columns), None
-        steps = iter(self._real(row, steps_of(self.layout, row, columns[real]), values))
+        real = self.real(row)
+        steps = iter(steps_of(self.layout, row, self.columns[real]).tolist())
+        held = self.field.steps(row, self.columns)
         return [
-            next(steps) if is_real else self._marked(self._padding(value), row, column)
-            for column, is_real, value in zip(columns.tolist(), real.tolist(), held, strict=True)
+            self._real(row, next(steps), column, value)
+            if is_real
+            else self._padding(row, column, value)
+            for column, is_real, value in zip(self.times, real.tolist(), held, strict=True)
         ]
 
     def unpadded(self, row: int) -> list[Face]:
         """The row's real steps."""
-        stop = min(self.times.stop, self.layout.lengths[row])
-        return self._real(row, np.arange(self.times.start, stop))
+        steps = np.arange(self.times.start, min(self.times.stop, self.layout.lengths[row]))
+        columns = columns_of(self.layout, row, steps)
+        places = zip(steps.tolist(), columns.tolist(), self.field.steps(row, columns), strict=True)
+        return [self._real(row, *place) for place in places]
+
+    def real(self, row: int) -> np.ndarray:
+        """Which of the row's drawn columns are real."""
+        return mask_of(self.layout, np.array([row]), self.times)[0]
 
     def filler(self) -> Face:
         """Padding that the batch does not hold."""
-        return self._padding(self._pad_step())
+        pad = 0 if self.field.pad is None else self.field.pad
+        return Face(spell_value(pad, self.options.vocab, self.options.undrawable), padding=True)
 
     def note(self, face: Face | None, address: str) -> None:
         """Record one more place in which a token is drawn."""
         if face and face.token:
             self.addresses[face.token] += f"   {address}"
 
-    def _real(self, row: int, steps: np.ndarray, values: list | None = None) -> list[Face]:
-        if any((row, step) not in self._faces for step in steps.tolist()):
-            columns, store = columns_of(self.layout, row, steps), self.field.store
-            values = values or store.steps(row, columns if isinstance(store, Dense) else steps)
-            for step, column, value in zip(steps.tolist(), columns.tolist(), values, strict=True):
-                token, text = (self.field.name, row, step), self._spell(value)
-                whole = self._spell(value, longest=48) if "…" in text else text
-                self.addresses.setdefault(token, whole)
-                face = self._timed(Face(text, row, token=token), step)
-                self._faces[row, step] = self._marked(face, row, column)
-        return [self._faces[row, step] for step in steps.tolist()]
+    def _real(self, row: int, step: int, column: int, value: Step | None) -> Face:
+        if (row, step) not in self._faces:
+            token, text = (self.field.name, row, step), self._spell(value)
+            self.addresses[token] = self._spell(value, longest=48) if "…" in text else text
+            face = Face(text, row, token=token, time=column if self.reads_columns else step)
+            self._faces[row, step] = self._marked(face, row, column)
+        return self._faces[row, step]
+
+    def _padding(self, row: int, column: int, value: Step | None) -> Face:
+        if value and len(value.shape) > 1:  # what it holds says more than its shape
+            value = Step(value.values, (math.prod(value.shape),))
+        face = Face(self._spell(value), padding=True, time=column if self.reads_columns else None)
+        return self._marked(face, row, column)
 
     def _spell(self, step: Step | None, **options: Any) -> str:
-        as_shape = len(self.field.store.step_shapes) > 1 and bool(step and step.shape)
+        as_shape = len(self.field.step_shapes) > 1 and bool(step and step.shape)
         vocab, undrawable = self.options.vocab, self.options.undrawable
         return spell(step, vocab, as_shape=as_shape, undrawable=undrawable, **options)
-
-    def _pad_step(self) -> Step:
-        pad, shapes = 0 if self.field.pad is None else self.field.pad, self.field.store.step_shapes
-        # As in the padded tensor, a step of padding has the shape of a real one.
-        return Step([pad] * 3, next(iter(shapes)) if len(shapes) == 1 else ())
-
-    def _padding(self, step: Step | None) -> Face:
-        return Face(self._spell(step), padding=True)
-
-    def _timed(self, face: Face, step: int) -> Face:
-        now = self.options.step
-        if now is None or step < now:
-            return face
-        return face._replace(marked=True, tint=0.5) if step == now else face._replace(faded=True)
 
     def _marked(self, face: Face, row: int, column: int) -> Face:
         for ink, cells in self.options.marks.items():
             if cells[row, column]:
                 return face._replace(ink=ink, marked=True)
-        return face
+        now = self.options.step
+        if now is None or face.time is None or face.time < now:
+            return face
+        return (
+            face._replace(marked=True, tint=0.5) if face.time == now else face._replace(faded=True)
+        )

@@ -3,23 +3,58 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
-from ...core.reading.stores import Step
+from ...core.reading import Step
 from ...core.typeset import brief, printable, shorten
 
 Vocab = Callable[[int], Any]
 LONGEST_WORD = 12
+# A byte-level tokenizer writes each visible byte as itself, and the others from U+0100 on.
+_VISIBLE = [byte for byte in range(256) if chr(byte).isprintable() and byte != 32]
+_BYTES = {chr(byte): byte for byte in _VISIBLE} | {
+    chr(256 + n): byte for n, byte in enumerate(sorted({*range(256)} - {*_VISIBLE}))
+}
 
 
 def vocab_from(vocab: Any) -> Vocab | None:
-    """A lookup from id to token, which gives None for an id that it lacks."""
+    """A lookup from id to text, which gives None for an id that it lacks."""
     if vocab is None:
         return None
+    lookup = _lookup(vocab)
+
+    @cache
+    def first_tokens() -> list[str]:
+        return [token for token in map(lookup, range(1024)) if isinstance(token, str)]
+
+    def text(id_: int) -> Any:
+        token = lookup(id_)
+        if not isinstance(token, str):
+            return token
+        if byte := re.fullmatch("<0x([0-9A-F]{2})>", token):  # SentencePiece's fallback
+            return bytes.fromhex(byte[1])
+        in_bytes = not token.isascii() and set(token) <= _BYTES.keys()
+        if in_bytes and _is_byte_level([token, *first_tokens()]):
+            return bytes(_BYTES[character] for character in token)
+        return token if token.startswith("<") else token.replace("▁", " ")
+
+    return cache(text)
+
+
+def _is_byte_level(tokens: list[str]) -> bool:
+    """Ġ is such a vocabulary's space. As a letter, it stands alone among other scripts."""
+    fitting = [token for token in tokens if set(token) <= _BYTES.keys()]
+    spaced = [token for token in fitting if token.startswith("Ġ")]
+    return bool(spaced) and (len(fitting) == len(tokens) or max(map(len, spaced)) > 1)
+
+
+def _lookup(vocab: Any) -> Vocab:
     for listing in ("get_vocabulary", "get_itos"):  # Keras, torchtext
         if hasattr(vocab, listing):
             vocab = getattr(vocab, listing)()
@@ -71,14 +106,19 @@ def spell(
     few = size <= 3 and len(step.shape) == 1 and not any(isinstance(v, float) for v in step.first)
     if not size:
         return "[]"
-    if as_shape and len(step.shape) > 1:
+    if len(step.shape) > 1 and (as_shape or size > 1):
         return "×".join(map(str, step.shape))
-    texts = [_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
+    texts = [spell_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
     more = f"… of {size}" if as_shape else "…"
     return ",".join(texts) + more * (size > len(texts))
 
 
-def _value(value: Any, vocab: Vocab | None, undrawable: Container[str], longest: int) -> str:
+def spell_value(
+    value: Any,
+    vocab: Vocab | None = None,
+    undrawable: Container[str] = (),
+    longest: int = LONGEST_WORD,
+) -> str:
     value = value.item() if isinstance(value, np.generic) else value
     if vocab and type(value) is int and (token := vocab(value)) is not None:
         value = token if isinstance(token, bytes) else str(token)

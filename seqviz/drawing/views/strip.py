@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...core.typeset import text_width
-from ..scene import MAX_WIDTH, Cell, Face, Item, Label, Link, Scene, drawing
+from ..scene import Cell, Face, Item, Label, Link, Scene, drawing
 from .grid import CELL, GAP, HEADER, cell_width
 
 _BETWEEN = 14
@@ -24,7 +24,7 @@ class Group(NamedTuple):
     entries: list[Entry]
 
 
-def strip(name: str, groups: list[Group]) -> Scene:
+def strip(name: str, groups: list[Group], room: float) -> Scene:
     left = round(text_width(name, "mono")) + 10
     bracket = HEADER + CELL + 22
     pitch = bracket + 54
@@ -41,11 +41,11 @@ def strip(name: str, groups: list[Group]) -> Scene:
         labels = (group.name, f"{group.size} ")
         widths = [cell_width([e.face], (f"{e.place} ", e.tag, *labels)) for e in group.entries]
         whole = sum(widths) + GAP * len(widths) or cell_width([], labels) + GAP
-        if x + whole > MAX_WIDTH and x > left:
+        if x + whole > room and x > left:
             x, y = left, y + pitch
         start = x
         for entry, width in zip(group.entries, widths, strict=True):
-            if x + width > MAX_WIDTH and x > start:
+            if x + width > room and x > start:
                 close(group, start, x - GAP)
                 x, y, start = left, y + pitch, left
             middle = x + width / 2

@@ -1,0 +1,292 @@
+"""What is inside the steps, of one field or of several in lanes: as numbers, or else as colours."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...core.reading import Field, Step
+from ...core.typeset import count, printable, shorten, text_width
+from ..scene import Face, Scene, prose, stack
+from . import scale
+from .bars import Bar, bars
+from .grid import CELL, GAP, Margin, cell_width, grid
+from .overview import ZOOM, overview
+from .panels import index_of, shape_caption
+from .scale import Scale
+from .sheet import Sheet
+from .spelling import spell_value
+
+_MAX_BARS = 16
+_MAX_NUMBER_LINES, _MAX_WORD_LINES, _MAX_WORDS = 36, 96, 1600
+_MAX_PIXELS = 720  # across one bar
+_MOST_BY_RANK = {0: 1, 1: 128, 2: 32, 3: 8, 4: 4}  # values drawn along each axis of a step
+
+
+class Lane:
+    """One field's drawn steps, each as a tile: a vector stands upright, and a matrix as it is."""
+
+    def __init__(self, sheet: Sheet, rows: list[int], stride: int, *, alone: bool) -> None:
+        self.sheet, self.field, self.rows, self.stride = sheet, sheet.field, rows, stride
+        name = printable(shorten(self.field.name, 24), sheet.options.undrawable)
+        self.name = name if sheet.options.view == "aligned" else ""
+        self.height, self.width = _tile_shape(self.field)
+        self.real = {row: sheet.real(row)[::stride] for row in rows}
+        self.tiles = {row: list(self._tiles(row)) for row in rows}
+        kinds = {tile.dtype.kind for row in rows for tile in self.tiles[row] if tile is not None}
+        # Ids and tags are names, not amounts.
+        names = "f" not in kinds and not self.field.step_shape
+        self.is_amounts = kinds <= set("biuf") and not (
+            names and (sheet.options.vocab or not alone)
+        )
+        self.scale: Scale | None = None
+
+    def amounts(self, *, real: bool, rows: Sequence[int] = ()) -> Iterator[np.ndarray]:
+        for row in rows or self.rows:
+            tiles = zip(self.tiles[row], self.real[row], strict=True)
+            if chosen := [t.ravel() for t, is_real in tiles if t is not None and is_real == real]:
+                yield np.ma.concatenate(chosen).compressed().astype(float)
+
+    @cached_property
+    def finite(self) -> np.ndarray:
+        return self.field.finite()
+
+    def _tiles(self, row: int) -> Iterator[np.ndarray | None]:
+        columns = self.sheet.columns[:: self.stride]
+        steps = self.field.steps(row, columns, _most(self.field))
+        for column, is_real, step in zip(columns, self.real[row], steps, strict=True):
+            if step is None or not step.values.size or not (is_real or self.field.axes):
+                yield None
+                continue
+            tile = _as_tile(step)
+            uneven = self.field.kind == "ragged" and tile.dtype.kind == "f" and np.isnan(tile).any()
+            yield np.ma.masked_invalid(tile) if uneven and self.finite[row, column] else tile
+
+
+def lanes_of(sheets: Sequence[Sheet], *, together: bool) -> list[Lane]:
+    """Fields whose steps have one shape share a scale, so that their colours can be compared."""
+    lanes = []
+    for sheet in sheets:
+        group, rows, stride = sheets if together else [sheet], sheet.rows.tolist(), 1
+        if not _is_few(group):
+            across = max(len(s.times) * _tile_shape(s.field)[1] for s in group)
+            stride = max(1, math.ceil(across / _MAX_PIXELS))
+            rows = rows if len(rows) <= _MAX_BARS else rows[: max(2, _MAX_BARS // 2 // len(sheets))]
+        lanes.append(Lane(sheet, rows, stride, alone=len(sheets) == 1))
+    for shape in {lane.field.step_shape for lane in lanes}:
+        alike = [lane for lane in lanes if lane.is_amounts and lane.field.step_shape == shape]
+        real = (values for lane in alike for values in lane.amounts(real=True))
+        padding = (values for lane in alike for values in lane.amounts(real=False))
+        shared = scale.scale_of(real, padding)
+        for lane in alike:
+            lane.scale = shared
+    return lanes
+
+
+def draw_lanes(lanes: Sequence[Lane]) -> Scene:
+    sheets, room = [lane.sheet for lane in lanes], lanes[0].sheet.options.width
+    times = max((sheet.times for sheet in sheets), key=len)
+    body = _numbers(lanes, times) if _is_few(sheets) else None
+    if body and len(body.blocks) > 1 and any(lane.field.step_shape for lane in lanes):
+        body = None
+    as_numbers = body is not None
+    body = body or _colours(lanes, times[:: lanes[0].stride])
+    scales = {x.scale._replace(pale=as_numbers): x.name for x in lanes[::-1] if x.scale}
+    legends = [one.legend(name * (len(scales) > 1)) for one, name in reversed(scales.items())]
+    said = [prose(note, ink="muted", width=min(room, 760)) for note in _notes(lanes)]
+    caption = prose(_caption(sheets[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
+    whole = overview(sheets[0], hint=False) if len(lanes[0].rows) < len(sheets[0].rows) else Scene()
+    return stack(whole, stack(caption, body, *legends, *said, gap=8), gap=20)
+
+
+def _caption(sheet: Sheet) -> str:
+    field = sheet.field
+    if field.axes:
+        return f"{shape_caption(sheet)} {field.dtype}"
+    differ = "differ in shape, up to" if len(field.step_shapes) > 1 else "of shape"
+    return f"steps {differ} {field.step_shape}" if field.step_shape else field.dtype
+
+
+def _most(field: Field) -> int:
+    return _MOST_BY_RANK.get(max(map(len, field.step_shapes), default=0), 2)
+
+
+def _as_tile(step: Step) -> np.ndarray:
+    return step.values.reshape(-1, step.values.shape[-1] if step.values.ndim > 1 else 1)
+
+
+def _tile_shape(field: Field) -> tuple[int, int]:
+    most = _most(field)
+    cut = {tuple(min(size, most) for size in shape) for shape in field.step_shapes}
+    tiles = [(math.prod(s[:-1]), s[-1]) if len(s) > 1 else (math.prod(s), 1) for s in cut]
+    return max([1, *(h for h, _ in tiles)]), max([1, *(w for _, w in tiles)])
+
+
+def _is_few(sheets: Sequence[Sheet]) -> bool:
+    """Whether every value can be written out."""
+    shapes, rows = [_tile_shape(sheet.field) for sheet in sheets], len(sheets[0].rows)
+    lines = rows * sum(height for height, _ in shapes)
+    across = max(len(s.times) * w for s, (_, w) in zip(sheets, shapes, strict=True))
+    if set(shapes) == {(1, 1)}:  # these may continue underneath, but a tile is never cut in two
+        return lines * across <= _MAX_WORDS and lines <= _MAX_WORD_LINES
+    return lines <= _MAX_NUMBER_LINES and across * (CELL + GAP) <= sheets[0].options.width
+
+
+def _names(lanes: Sequence[Lane], row: int) -> list[str]:
+    longest = max(len(lane.name) for lane in lanes)
+    tags = [f"#{row}", *[""] * (len(lanes) - 1)]
+    if not longest:
+        return tags
+    return [f"{tag} {lane.name:>{longest}}".lstrip() for tag, lane in zip(tags, lanes, strict=True)]
+
+
+def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
+    width = max(lane.width for lane in lanes)
+    pitch = width + (width > 1)  # matrices stand apart
+    lines: list[list[Face | None]] = []
+    names, lengths = [], []
+    for row in lanes[0].rows:
+        for lane, name in zip(lanes, _names(lanes, row), strict=True):
+            faces = dict(_faces(lane, row))
+            height = max((down + 1 for _, down, _ in faces), default=1)
+            lines += [
+                [faces.get((t, down, across)) for t in range(len(times)) for across in range(pitch)]
+                for down in range(height)
+            ]
+            names += [name] + [""] * (height - 1)
+            lengths += [str(lane.sheet.layout.lengths[row])] + [""] * (height - 1)
+            if height > 1 or (lane is lanes[-1] and len(lanes) > 1):
+                lines.append([None] * len(times) * pitch)
+                names.append("")
+                lengths.append("")
+    labels = [f"t{time}" if across == 0 else "" for time in times for across in range(pitch)]
+    amounts = (face for line in lines for face in line if face and face.level is not None)
+    least = min(cell_width(amounts, ()), 64), 23 if any(x.height > 1 for x in lanes) else CELL
+    room = lanes[0].sheet.options.width
+    return grid(lines, names, labels, right=[Margin("len", lengths)], room=room, least=least)
+
+
+def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, int, int], Face]]:
+    """By column, and by place in the tile."""
+    sheet, options = lane.sheet, lane.sheet.options
+    pale = lane.scale and lane.scale._replace(pale=True)
+    for t, (whole, tile) in enumerate(zip(sheet.padded(row), lane.tiles[row], strict=True)):
+        sheet.note(whole, _address(lane, row, sheet.times[t], whole))
+        if tile is None:
+            yield from () if whole.padding else [((t, 0, 0), whole)]
+            continue
+        inner = _inner_padding(lane, tile)
+        pixels = pale.pixels(np.asarray(tile, float)) if pale else None
+        for place, value in np.ma.ndenumerate(tile):
+            face = whole._replace(padding=whole.padding or bool(inner[place]))
+            if lane.scale and pixels is not None:
+                text = lane.scale.spell(float(value)) if tile.dtype.kind == "f" else str(int(value))
+                face = face._replace(text=text, level=scale.KEY[pixels[place]].level)
+            else:
+                face = face._replace(text=spell_value(value, options.vocab, options.undrawable))
+            yield (t, *place), face
+
+
+def _address(lane: Lane, row: int, column: int, face: Face) -> str:
+    if lane.field.axes:
+        return (lane.name or "padded") + index_of(lane.sheet, str(row), str(column))
+    return f"{lane.name or 'rows'}[{row}][{face.token[2] if face.token else column}]"
+
+
+def _inner_padding(lane: Lane, tile: np.ndarray) -> np.ndarray:
+    """The last lines and columns of a step, where they hold nothing but the pad value given."""
+    pad = lane.sheet.options.pad
+    if pad is None or not lane.field.step_shape or not lane.field.axes:
+        return np.zeros(tile.shape, bool)
+    is_pad = (tile == pad) | ((tile != tile) & (pad != pad))
+    down, across = (np.minimum.accumulate(is_pad.all(axis)[::-1])[::-1] for axis in (1, 0))
+    return down[:, None] | across
+
+
+def _colours(lanes: Sequence[Lane], times: range) -> Scene:
+    longest = max(text_width(name, "mono") for name in _names(lanes, lanes[0].rows[-1]))
+    room = min(lanes[0].sheet.options.width - longest - 70, _MAX_PIXELS + 120)
+    across = max(lane.width + (lane.width > 1) for lane in lanes)
+    pitch = min(room / max(len(times), 1), 24 if across == 1 else 12 * across)
+    worded = {
+        (lane, row): lane.sheet.padded(row)
+        for lane in lanes
+        for row in lane.rows
+        if not lane.scale and len(times) * CELL <= room
+    }
+    needed = cell_width((face for faces in worded.values() for face in faces), ()) + GAP
+    if worded and needed * len(times) <= room:
+        pitch = max(pitch, needed)
+    else:
+        worded = {}
+    lines, words = [], []
+    for row in lanes[0].rows:
+        for lane, name in zip(lanes, _names(lanes, row), strict=True):
+            length, gap = lane.sheet.layout.lengths[row], 12 if lane is lanes[0] else GAP + 1
+            bar = Bar(lane.sheet, row, name, CELL, note=f"{length:,}", gap=gap)
+            if faces := worded.get((lane, row)):
+                lines.append(bar._replace(faces=faces))
+                said = " ".join(face.text for face in faces if not face.padding)
+            else:
+                pixel = pitch / across if lane.width > 1 else min(12, max(1, 72 // lane.height))
+                height = round(max(lane.height * pixel, 20))
+                lines.append(bar._replace(height=height, pixels=_image(lane, row), key=scale.KEY))
+                said = _in_words(lane, row)
+            words.append((name, f"{count(int(length), 'step')}{said and ': '}{said}"))
+    widest = max(len(name) for name, _ in words)
+    drawn = bars(lines, times, pitch, "\n".join(f"{n:>{widest}}  {said}" for n, said in words))
+    if worded or all(lane.scale for lane in lanes):
+        return drawn
+    return stack(
+        drawn, prose(f"Too many to spell: ids and words are left out. {ZOOM}", ink="muted")
+    )
+
+
+def _image(lane: Lane, row: int) -> np.ndarray:
+    pitch = lane.width + (lane.width > 1)
+    image = np.full((lane.height, len(lane.tiles[row]) * pitch), scale.NOTHING, np.uint8)
+    for t, tile in enumerate(lane.tiles[row]):
+        if tile is not None and lane.scale:
+            pixels = lane.scale.pixels(np.asarray(tile, float))
+            pixels[_inner_padding(lane, tile) & lane.real[row][t]] = scale.PADDING
+            pixels[np.ma.getmaskarray(tile)] = scale.NOTHING
+            image[: len(tile), t * pitch : t * pitch + tile.shape[1]] = pixels
+    return image
+
+
+def _in_words(lane: Lane, row: int) -> str:
+    parts = []
+    for real, name in ((True, "values"), (False, "padding")) if lane.scale else ():
+        low, high, finite = scale.extent(lane.amounts(real=real, rows=[row]))
+        ends = (
+            dict.fromkeys(map(lane.scale.spell, (low, high))) if lane.scale and low <= high else ()
+        )
+        if said := " and ".join(filter(None, [" to ".join(ends), "NaN or inf" * (not finite)])):
+            parts.append(f"{name} {said}")
+    for ink, cells in lane.sheet.options.marks.items():
+        parts += [f"{cells[row].sum():,} marked ({ink})!"] * bool(cells[row].any())
+    return "; ".join(parts)
+
+
+def _notes(lanes: Sequence[Lane]) -> Iterator[str]:
+    """All that the picture leaves out."""
+    first, rows = lanes[0], len(lanes[0].sheet.rows)
+    parts = [f"the first {len(first.rows)} of {rows:,} rows"] * (len(first.rows) < rows)
+    parts += [f"one step in {first.stride:,}"] * (first.stride > 1)
+    if parts:
+        yield f"Showing {' and '.join(parts)}. {ZOOM}"
+    for lane in lanes:
+        name, shape, most = lane.name and f"{lane.name}: ", lane.field.step_shape, _most(lane.field)
+        if is_cut := max(shape, default=0) > most:
+            yield f"{name}Showing the first {most} values along each axis of a step of {shape}."
+        if len(shape) > 2:
+            yield f"{name}The matrices of a step stand one below another."
+        if lane.scale and (parts or is_cut) and len(bad := np.argwhere(~lane.finite)):
+            row, column = bad[0]
+            yield f"{name}NaN or inf in {count(len(bad), 'step')}, first in #{row} at t{column}."
+    if first.sheet.options.pad is not None and any(lane.field.step_shape for lane in lanes):
+        pad = spell_value(first.sheet.options.pad)
+        yield f"Inside a step, last lines and columns that hold only {pad} are drawn as padding."
