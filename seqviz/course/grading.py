@@ -1,31 +1,26 @@
-"""Run a learner's answer beside the framework's, on seeded cases from small to large."""
+"""Grade a learner's answer against the framework's, on seeded cases from small to large."""
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import importlib
-import inspect
-import io
 import pkgutil
-import sys
 import textwrap
 import traceback
-import warnings
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ..core.errors import NOISE
 from ..core.frameworks import is_array
 from ..core.typeset import wrapped
 from ..drawing.picture import Illustrated, Picture
 from . import exercises
-from .comparing import Part, compare_dtypes, compare_values, pair
-from .drawing import draw_case
-from .exercises import Exercise, Wrong
+from .case_picture import draw_case, draw_prediction
+from .exercises import MOVED, Exercise, Wrong
+from .exercises.cases import Case, rounds
+from .results import Part, pair, same, wrong_type, wrong_value
+from .runs import Run, run
+from .symptoms import notebook_variable, symptom
 
 _NOT_STARTED = "Not started yet. Replace the ... and run this cell again."
 
@@ -56,13 +51,6 @@ class Grade(Illustrated):
             display(self._picture)
 
 
-class Run(NamedTuple):
-    arguments: dict[str, Any]
-    result: Any
-    error: Exception | None
-    printed: str
-
-
 def grade(name: str, answer: Any) -> Grade:
     """Check your answer to a lesson's exercise. A wrong answer never raises.
 
@@ -80,43 +68,22 @@ def grade(name: str, answer: Any) -> Grade:
         return Grade("wrong-type", f"Not yet. Pass {wanted}; this is of type {got}.")
     attempt = (lambda *_: answer) if exercise.predict else answer
 
-    cases = case_lengths(exercise)
-    expected = _run_quietly(exercise, exercise.solution, cases)
-    yours = [_run(exercise, attempt, case, seed) for seed, case in enumerate(cases)]
-    if all(_is_blank(run) for run in yours):
-        if yours[0].result is None and not yours[0].error:
-            return Grade("not-started", "Not yet. Your function gives None: is a return missing?")
-        return Grade("not-started", _NOT_STARTED)
-    for seed, (right, run) in enumerate(zip(expected, yours, strict=True)):
-        if right.error:
-            raise right.error
-        with _seeded(seed) as rng:
-            given = exercise.case(list(cases[seed]), rng)
-        parts: list[Part] = []
-        try:
-            if run.error:
-                raise _explained(run.error, answer, given)
-            parts = pair(right.result, run.result)
-            compare_values(parts, exercise.tolerance)
-            compare_dtypes(parts)
-            _require_unchanged(given, run.arguments)
-        except Wrong as wrong:
-            fault = _recognise(exercise, cases, yours) or wrong
-            message = f"Not yet. {fault}"
-            if run.printed:
-                printed = textwrap.indent(run.printed[:2000].rstrip(), "    ")
-                message += f"\nOn this case your code printed:\n{printed}"
-            title = "The case" if exercise.predict else "The smallest case that fails"
-            drawn = parts or pair(right.result, right.result)
-            scene = draw_case(title, given, drawn, exercise.tolerance, answered=bool(parts))
-            return Grade(fault.code, message, Picture(scene))
-
+    passed = 0
+    for cases in rounds(exercise.lengths, () if exercise.predict else exercise.traps):
+        runs = [_run_both(exercise, attempt, case) for case in cases]
+        if all(_is_blank(yours) for _, yours in runs):
+            if runs[0][1].result is None and not runs[0][1].error:
+                return Grade("not-started", "Not yet. You return None: is a return missing?")
+            return Grade("not-started", _NOT_STARTED)
+        for right, yours in runs:
+            parts, fault = _examine(exercise, attempt, right, yours)
+            if fault:
+                cause = _diagnose(exercise, attempt, runs, fault)
+                return _refusal(exercise, right, yours, parts, fault, cause)
+        passed += len(cases)
     if exercise.predict:
         return Grade("correct", "Correct! That is what the framework gives.")
-    message = f"Correct! Your answer gives the expected result on all {len(cases)} cases."
-    if is_array(expected[0].result) and isinstance(yours[0].result, list):
-        message += "\nYou return a list. The values are right; in a model you would want a tensor."
-    return Grade("correct", message)
+    return Grade("correct", f"Correct! Your answer is right on all {passed} cases.")
 
 
 def lesson_exercises(lesson: str) -> dict[str, Exercise]:
@@ -125,7 +92,9 @@ def lesson_exercises(lesson: str) -> dict[str, Exercise]:
 
 
 def find(name: str) -> Exercise:
-    lessons = [m.name.removeprefix("lesson_") for m in pkgutil.iter_modules(exercises.__path__)]
+    files = [module.name for module in pkgutil.iter_modules(exercises.__path__)]
+    lessons = [file.removeprefix("lesson_") for file in files if file.startswith("lesson_")]
+    name = MOVED.get(name, name) if isinstance(name, str) else name
     lesson = name.partition("/")[0] if isinstance(name, str) else None
     if lesson is None or lesson not in lessons:
         raise ValueError(
@@ -139,59 +108,49 @@ def find(name: str) -> Exercise:
     return known[name]
 
 
-def case_lengths(exercise: Exercise) -> list[list[int]]:
-    if exercise.lengths:
-        return list(exercise.lengths)
-    rng = np.random.RandomState(0)
-    drawn = [rng.choice(7, rows, replace=exercise.ties) + 1 for rows in rng.randint(3, 7, 14)]
-    cases = [[1, 3], [3, 1], [2, 1, 4], [2, 3, 1], [3], [1], *(case.tolist() for case in drawn)]
-    cases += [[2, 2, 2]] if exercise.ties else []
-
-    def clarity(lengths: list[int]) -> tuple[bool, int]:
-        # Square and unpadded batches hide most faults, and so explain them badly.
-        rows, longest = len(lengths), max(lengths)
-        return longest in (rows, min(lengths)), rows * longest
-
-    return sorted(cases, key=clarity)
-
-
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[np.random.RandomState]:
-    """Seed torch too, and give the learner's own random state back afterwards."""
-    torch = sys.modules.get("torch")
-    with torch.random.fork_rng(devices=[]) if torch else contextlib.nullcontext():
-        if torch:
-            torch.default_generator.manual_seed(seed)
-        yield np.random.RandomState(seed)
-
-
-def _run(exercise: Exercise, answer: Callable[..., Any], lengths: list[int], seed: int) -> Run:
-    with _seeded(seed) as rng, contextlib.redirect_stdout(io.StringIO()) as printed:
-        arguments = exercise.case(list(lengths), rng)
-        try:
-            result = exercise.call(answer, *arguments.values())
-            result = list(result) if inspect.isgenerator(result) else result
-        except Exception as error:
-            return Run(arguments, None, error, printed.getvalue())
-        return Run(arguments, result, None, printed.getvalue())
-
-
-def _run_quietly(exercise: Exercise, answer: Any, cases: list[list[int]]) -> list[Run]:
-    with warnings.catch_warnings(action="ignore"):
-        return [_run(exercise, answer, case, seed) for seed, case in enumerate(cases)]
+def _run_both(exercise: Exercise, answer: Any, case: Case) -> tuple[Run, Run]:
+    right, yours = run(exercise, exercise.solution, case), run(exercise, answer, case)
+    if right.error:
+        raise right.error
+    others = exercise.also_right(*right.arguments.values())
+    chosen = (other for other in others if same(other, yours.result, exercise.parts))
+    return right._replace(result=next(chosen, right.result)), yours
 
 
 def _is_blank(run: Run) -> bool:
     if run.error:
         return isinstance(run.error, NotImplementedError) and not run.error.args
-    results = run.result if isinstance(run.result, tuple) and run.result else [run.result]
+    results = run.result if type(run.result) is tuple and run.result else [run.result]
     return all(result is None or result is ... for result in results)
 
 
-def _explained(error: Exception, answer: Any, given: dict[str, Any]) -> Wrong:
+def _examine(
+    exercise: Exercise, answer: Any, right: Run, yours: Run
+) -> tuple[list[Part], Wrong | None]:
+    """The result's parts, if it can be read, and the first thing that is wrong with the run."""
+    if yours.error:
+        return [], _explained(yours.error, answer, right.arguments)
+    try:
+        parts = pair(right.result, yours.result, exercise.parts)
+    except Wrong as wrong:
+        return [], wrong
+    faults = [*map(wrong_value, parts)]
+    if not any(faults):
+        faults = [*map(wrong_type, parts)]
+    for name, value in right.arguments.items():
+        if _changed(value, yours.arguments[name]):
+            words = f"The result is right, but your code changed its argument `{name}`, which the "
+            words += "caller still needs. Work on a copy, or avoid in-place operations."
+            faults.append(Wrong("changed-input", words))
+    if yours.forbidden:
+        faults.append(Wrong("forbidden-function", "The result is right."))
+    return parts, next(filter(None, faults), None)
+
+
+def _explained(error: BaseException, answer: Any, given: dict[str, Any]) -> Wrong:
     if isinstance(error, Wrong):
         return error
-    text = NOISE.sub("", str(error))
+    text = NOISE.sub("", traceback.format_exception_only(error)[0].partition(": ")[2])
     message = f"Your code raised {type(error).__name__}: {text.strip()[:600]}"
     own_file = getattr(getattr(answer, "__code__", None), "co_filename", None)
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file]
@@ -202,16 +161,6 @@ def _explained(error: Exception, answer: Any, given: dict[str, Any]) -> Wrong:
     return Wrong("exception", message)
 
 
-def _require_unchanged(given: dict[str, Any], after: dict[str, Any]) -> None:
-    for name, value in given.items():
-        if _changed(value, after[name]):
-            raise Wrong(
-                "changed-input",
-                f"The result is right, but your code changed its argument `{name}`, which the "
-                "caller still needs. Work on a copy, or avoid in-place operations.",
-            )
-
-
 def _changed(before: Any, after: Any) -> bool:
     if type(before) is not type(after):
         return True
@@ -219,27 +168,50 @@ def _changed(before: Any, after: Any) -> bool:
         return _changed(list(before.items()), list(after.items()))
     if isinstance(before, list | tuple):
         return len(before) != len(after) or any(map(_changed, before, after))
-    return (is_array(before) or np.isscalar(before)) and not _same(before, after, 0)
+    return (is_array(before) or isinstance(before, int | float)) and not same(before, after)
 
 
-def _same(first: Any, second: Any, tolerance: float) -> bool:
-    try:
-        compare_values(pair(first, second), tolerance)
-    except Wrong:
-        return False
-    return True
+def _diagnose(
+    exercise: Exercise, answer: Any, runs: list[tuple[Run, Run]], fault: Wrong
+) -> Wrong | None:
+    """The mistake behind a fault, from the most particular account of it to the most general."""
+    if fault.code not in ("wrong-shape", "wrong-values", "exception", "batch-count"):
+        return None
+
+    def behaves_like(mistake: Any, yours: Run) -> bool:
+        known = run(exercise, mistake, yours.case)
+        if known.error or yours.error:
+            return type(known.error) is type(yours.error) and str(known.error) == str(yours.error)
+        return same(known.result, yours.result, exercise.parts)
+
+    for code, (like, words) in exercise.mistakes.items():
+        if callable(like) and all(behaves_like(like, yours) for _, yours in runs):
+            return Wrong(code, words)
+    if trap := runs[0][0].case.trap:
+        return Wrong(*trap)
+    found = notebook_variable(answer, runs[0][0].arguments)
+    if not found and fault.code != "exception":
+        found = symptom(exercise, answer, runs)
+    for code, (like, words) in exercise.mistakes.items():
+        if found and like == found.code:
+            return Wrong(code, f"{found} {words}")
+    return found
 
 
-def _recognise(exercise: Exercise, cases: list[list[int]], yours: list[Run]) -> Wrong | None:
-    def alike(known: Run, run: Run) -> bool:
-        if known.error or run.error:
-            return type(known.error) is type(run.error) and str(known.error) == str(run.error)
-        return _same(known.result, run.result, exercise.tolerance)
-
-    for code, mistake in exercise.mistakes.items():
-        # Lazily, since most mistakes are ruled out by the first case.
-        runs = (_run(exercise, mistake.answer, case, seed) for seed, case in enumerate(cases))
-        with warnings.catch_warnings(action="ignore"):
-            if all(map(alike, runs, yours)):
-                return Wrong(code, mistake.message)
-    return None
+def _refusal(
+    exercise: Exercise, right: Run, yours: Run, parts: list[Part], fault: Wrong, cause: Wrong | None
+) -> Grade:
+    place, scene = str(fault), None
+    if not exercise.predict:
+        drawn = parts or pair(right.result, right.result, exercise.parts)
+        scene = draw_case(right.arguments, right.case.lengths, drawn, answered=bool(parts))
+    elif parts and wrong_value(parts[0]):
+        place, scene = draw_prediction(right.arguments, parts[0])
+    lines = [str(cause), place] if cause else [place]
+    if yours.forbidden:
+        lines.append(f"You call `{yours.forbidden[0]}`, and the task is to do without it.")
+    if yours.printed:
+        printed = textwrap.indent(yours.printed[:2000].rstrip(), "    ")
+        lines.append(f"On this case your code printed:\n{printed}")
+    message = "Not yet. " + "\n".join(lines)
+    return Grade((cause or fault).code, message, Picture(scene) if scene else None)

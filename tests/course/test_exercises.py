@@ -1,13 +1,14 @@
-"""Every exercise of every notebook: its printed solution, its stub, and wrong answers.
+"""Every exercise of every notebook: its printed solution, its stub, and other answers.
 
 An exercise is a code cell that ends in `course.grade("NN/name", answer)`, followed by a markdown
-cell with a folded hint and solution. Both may use the notebook's imports, and nothing else from
-other cells. Wrong answers are `WRONG["NN/name"]` in `wrong_NN.py`, as (diagnosis, answer).
+cell with a folded hint and solution. Both may use the notebook's imports and `device`, and nothing
+else from other cells. Other answers are `ANSWERS["NN/name"]` in `answers_NN.py`, as (code, answer).
 """
 
 import ast
 import re
 import runpy
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +16,12 @@ import nbformat
 import pytest
 
 from seqviz import course
-from seqviz.course import grading
+from seqviz.course import exercises, grading
 
-NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
+HERE = Path(__file__).parent
+NOTEBOOKS = sorted((HERE.parents[1] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
+LESSONS = sorted(path.stem[-2:] for path in Path(exercises.__path__[0]).glob("lesson_*.py"))
+RELEASED = tomllib.loads((HERE / "released_lessons.toml").read_text())
 GRADE = re.compile(r'^course\.grade\(\s*"([^"]+)"', re.MULTILINE)
 SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
 
@@ -35,20 +39,30 @@ CELLS = {name: cells for notebook in NOTEBOOKS for name, cells in exercises_of(n
 each_exercise = pytest.mark.parametrize("name", CELLS)
 
 
+def run_cell(imports, stub, solution=""):
+    *definitions, call = ast.parse(stub).body
+    namespace = {"device": course.device()}
+    for code in [imports, *map(ast.unparse, definitions), solution]:
+        exec(code, namespace)
+    return eval(ast.unparse(call), namespace)
+
+
 def run_exercise(name, solution=""):
     *earlier, stub, _ = CELLS[name]
     code = [ast.parse(cell.source).body for cell in earlier if cell.cell_type == "code"]
     imports = [s for body in code for s in body if isinstance(s, ast.Import | ast.ImportFrom)]
-    *definitions, call = ast.parse(stub.source).body
-    namespace = {}
-    for statement in [*imports, *definitions, *ast.parse(solution).body]:
-        exec(ast.unparse(statement), namespace)
-    return eval(ast.unparse(call), namespace)
+    return run_cell("\n".join(map(ast.unparse, imports)), stub.source, solution)
 
 
 @cache
-def wrong_answers(lesson):
-    return runpy.run_path(str(Path(__file__).with_name(f"wrong_{lesson}.py")))["WRONG"]
+def answers_of(lesson):
+    return runpy.run_path(str(HERE / f"answers_{lesson}.py"))["ANSWERS"]
+
+
+def assert_is_a_fair_start(verdict):
+    assert not verdict.ok
+    assert verdict.code != "exception", verdict
+    assert "return missing" not in str(verdict)
 
 
 @each_exercise
@@ -61,24 +75,34 @@ def test_the_printed_solution_passes(name):
 
 @each_exercise
 def test_the_stub_fails_without_an_exception(name):
-    verdict = run_exercise(name)
-    assert not verdict.ok
-    assert verdict.code != "exception", verdict
-    assert "return missing" not in str(verdict)
+    assert_is_a_fair_start(run_exercise(name))
 
 
-@each_exercise
-def test_wrong_answers_get_their_diagnosis(name):
-    diagnoses, answers = zip(*wrong_answers(name[:2])[name], strict=True)
+@pytest.mark.parametrize("name", [name for each in RELEASED.values() for name in each["exercises"]])
+def test_a_copy_of_a_released_lesson_still_grades(name):
+    lesson = RELEASED[name[:2]]
+    printed = lesson["exercises"][name]
+    assert_is_a_fair_start(run_cell(lesson["imports"], printed["stub"]))
+    verdict = run_cell(lesson["imports"], printed["stub"], printed["solution"])
+    assert verdict.ok, verdict
+
+
+@pytest.mark.parametrize("name", [n for each in LESSONS for n in grading.lesson_exercises(each)])
+def test_answers_get_their_code(name):
+    codes, answers = zip(*answers_of(name[:2])[name], strict=True)
     verdicts = [course.grade(name, answer) for answer in answers]
-    assert tuple(verdict.code for verdict in verdicts) == diagnoses, verdicts
-    assert len(verdicts) >= 2
-    assert not any(verdicts)
-    assert set(grading.find(name).mistakes) <= set(diagnoses), "a Mistake has no wrong answer"
+    assert tuple(verdict.code for verdict in verdicts) == codes, verdicts
+    assert len(set(codes) - {"correct"}) >= 2
+    assert set(grading.find(name).mistakes) <= set(codes), "a Mistake has no wrong answer"
+
+
+@pytest.mark.parametrize(("old", "new"), exercises.MOVED.items())
+def test_an_exercise_that_moved_has_both_names(old, new):
+    assert grading.find(old) is grading.lesson_exercises(new[:2])[new]
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_lesson_sets_all_of_its_two_to_four_exercises(notebook):
     names = set(exercises_of(notebook))
-    assert names == set(grading.lesson_exercises(notebook.name[:2]))
+    assert names - set(exercises.MOVED) == set(grading.lesson_exercises(notebook.name[:2]))
     assert 2 <= len(names) <= 4

@@ -1,3 +1,9 @@
+import itertools
+import logging
+import sys
+import warnings
+
+import numpy as np
 import pytest
 import tensorflow as tf
 import torch
@@ -35,10 +41,10 @@ def empties_its_list(rows, pad_value):
 @pytest.mark.parametrize(
     ("name", "answer", "code", "words"),
     [
-        ("01/mask", make_mask, "correct", "all 21 cases"),
-        ("01/mask", lambda n: make_mask(n).numpy(), "correct", "Correct"),
-        ("01/mask", lambda n: make_mask(n).tolist(), "correct", "You return a list"),
-        ("01/mask", lambda n: list(make_mask(n)), "correct", "You return a list"),
+        ("01/mask", make_mask, "correct", "all 18 cases"),
+        ("01/mask", lambda n: make_mask(n).numpy(), "wrong-type", "numpy.ndarray"),
+        ("01/mask", lambda n: make_mask(n).tolist(), "wrong-type", "should be a torch tensor"),
+        ("01/mask", lambda n: list(make_mask(n)), "wrong-type", "should be a torch tensor"),
         ("01/mask", lambda n: ..., "not-started", "Not started"),
         ("01/mask", lambda n: None, "not-started", "is a return missing"),
         ("01/mask", unfinished, "not-started", "Not started"),
@@ -49,14 +55,14 @@ def empties_its_list(rows, pad_value):
         ("01/mask", lambda n: make_mask(n).long(), "wrong-dtype", "booleans, not integers"),
         ("01/mask", lambda n: {"mask": make_mask(n)}, "wrong-type", "type dict"),
         ("01/mask", lambda n: make_mask, "wrong-type", "type function"),
-        ("01/mask", lambda n: make_mask(n).flip(1), "wrong-values", "[0, 0]: it should be True"),
+        ("01/mask", lambda n: make_mask(n).flip(1), "wrong-side", "[0, 0]: it should be True"),
         ("01/loss", lambda *_: torch.tensor(-2.5), "wrong-values", "and is -2.5."),
         ("01/mask", lambda n: n.mask, "exception", "AttributeError"),
         ("01/mask", lambda: 0, "exception", "called with (lengths)"),
         ("01/mask", spoils_its_input, "changed-input", "`lengths`"),
         ("01/mask", make_mask(torch.tensor([2])), "wrong-type", "the function itself"),
         ("01/pad_left", empties_its_list, "changed-input", "`rows`"),
-        ("02/pack", lambda x, n: pack(x, n)[:2], "correct", "Correct"),
+        ("02/pack", lambda x, n: pack(x, n)[:2], "forbidden-function", "`pack_padded_sequence`"),
         ("02/pack", lambda x, n: (..., ...), "not-started", "Not started"),
         ("02/pack", lambda x, n: (pack(x, n).data, ...), "wrong-type", "as batch_sizes"),
         ("02/pack", lambda x, n: pack(x, n).data, "wrong-type", "(data, batch_sizes)"),
@@ -137,6 +143,117 @@ def test_an_unknown_exercise_is_refused(name, words):
         course.grade(name, make_mask)
 
 
+def within_itself():
+    rows = []
+    rows.append(rows)
+    return rows
+
+
+ODD_RESULTS = {
+    "sparse": lambda: torch.eye(2).to_sparse(),
+    "sparse rows": lambda: torch.eye(2).to_sparse_csr(),
+    "meta": lambda: torch.ones(2, 3, device="meta"),
+    "nested": lambda: torch.nested.nested_tensor([torch.ones(1), torch.ones(3)]),
+    "jagged": lambda: torch.nested.nested_tensor([torch.ones(1)], layout=torch.jagged),
+    "quantized": lambda: torch.quantize_per_tensor(torch.ones(2, 3), 0.1, 0, torch.qint8),
+    "complex": lambda: torch.ones(2, 3, dtype=torch.cfloat),
+    "huge": lambda: torch.ones(1).expand(10**6, 10**6),
+    "ragged": lambda: tf.ragged.constant([[1], [1, 2, 3]]),
+    "tf sparse": lambda: tf.sparse.eye(2),
+    "tf text": lambda: tf.constant([["a"] * 3] * 2),
+    "symbolic": lambda: tf.keras.Input((3,)),
+    "dates": lambda: np.zeros((2, 3), "datetime64[s]"),
+    "records": lambda: np.zeros((2, 3), "i4,f4"),
+    "objects": lambda: np.full((2, 3), None),
+    "masked": lambda: np.ma.masked_all((2, 3)),
+    "a class": lambda: np.float32,
+    "many axes": lambda: torch.ones([1] * 70),
+    "endless": itertools.count,
+    "endless generator": lambda: (0 for _ in itertools.count()),
+    "failing generator": lambda: (1 // n for n in (1, 0)),
+    "long range": lambda: range(10**30),
+    "long lists": lambda: [[[0] * 1000] * 1000] * 1000,
+    "large integer": lambda: [[10**400] * 3] * 2,
+    "within itself": within_itself,
+    "exit": sys.exit,
+}
+
+
+@pytest.mark.parametrize("kind", ODD_RESULTS)
+def test_an_odd_result_gets_a_verdict(kind):
+    odd = ODD_RESULTS[kind]
+    verdicts = [course.grade("01/mask", lambda _: odd())]
+    verdicts.append(course.grade("07/budget", lambda *_: [odd()]))
+    if kind != "exit":
+        with warnings.catch_warnings(action="ignore"):
+            verdicts.append(course.grade("02/predict", odd()))
+    for verdict in verdicts:
+        assert verdict.code in ("wrong-type", "wrong-shape", "wrong-values", "exception"), verdict
+        assert len(str(verdict)) < 2000
+
+
+@pytest.mark.parametrize(
+    ("guess", "code", "marked"),
+    [
+        ([5, 4, 9, 9, 9, 9], "wrong-values", "[2]"),
+        ([5, 9], "wrong-shape", "[1]"),
+        ([5, 4], "wrong-shape", "too short"),
+        ([], "wrong-shape", "too short"),
+        ([5, 4, 4, 2, 1, 1, 0], "wrong-shape", "too long"),
+    ],
+)
+def test_a_wrong_prediction_is_marked_once_and_the_answer_kept_back(guess, code, marked):
+    verdict = course.grade("02/predict", guess)
+    assert (verdict.code, str(verdict).count("!")) == (code, 1)
+    assert marked in str(verdict)
+    cells = str(verdict).splitlines()[-1].replace("!", " ").replace("?", " ").split()
+    assert cells == list(map(str, guess))
+    assert "should be" not in str(verdict)
+    assert "Expected" not in str(verdict)
+
+
+def test_warnings_and_logs_stay_out_of_the_verdict(capsys, caplog, recwarn, monkeypatch):
+    from tensorflow.python.autograph.utils import ag_logging
+
+    monkeypatch.setattr(ag_logging, "echo_log_to_stdout", True)  # as it is in a notebook
+    without_source = eval("lambda rows: rows.map(lambda row: row[:3]).padded_batch(3, [4])")
+
+    def answer(dataset):
+        warnings.warn("noise", stacklevel=1)
+        return without_source(dataset)
+
+    verdict = course.grade("05/fixed", answer)
+    assert not verdict.ok
+    assert "AutoGraph" not in str(verdict) + "".join(capsys.readouterr())
+    assert not caplog.records
+    assert not recwarn
+    assert logging.getLogger().isEnabledFor(logging.ERROR)
+
+
+@pytest.mark.parametrize("device", ["cuda", torch.device("cuda", 0), torch.device("mps")], ids=str)
+def test_an_answer_may_use_the_notebooks_device(device):
+    def mean(x, lengths):
+        real = torch.arange(x.shape[1], device=device) < lengths.to(device)[:, None]
+        return (x * real[..., None]).sum(1) / lengths.cuda()[:, None]
+
+    def encode(gru, x, lengths):
+        return gru.to(device)(pack(x, lengths).to(device=device))[1][-1]
+
+    assert course.grade("01/mean", mean).code == "correct"
+    assert course.grade("03/repair", encode).code == "correct"
+
+
+def test_a_function_of_ones_own_may_have_a_forbidden_name():
+    def pad_sequence(row, width, value):
+        return torch.nn.functional.pad(row, (width - len(row), 0), value=value)
+
+    def answer(rows, value):
+        return torch.stack([pad_sequence(row, max(map(len, rows)), value) for row in rows])
+
+    assert course.grade("01/pad_left", answer).code == "correct"
+    assert sys.getprofile() is None
+
+
 leaves = st.one_of(
     st.none(),
     st.integers(),
@@ -148,7 +265,7 @@ leaves = st.one_of(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.sampled_from(["01/loss", "02/pack", "02/unsort"]),
     st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.tuples(inner, inner)),

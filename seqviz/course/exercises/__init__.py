@@ -5,18 +5,23 @@ A lesson's file is imported only when one of its exercises is graded, so it may 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
+from .cases import TIES, Case, Trap
+
+# Exercises that have moved. Copies of the older lesson still ask for the name on the left.
+MOVED = {"06/polarity": "10/polarity", "06/causal": "10/causal", "06/positions": "11/positions"}
 
 
 class Mistake(NamedTuple):
-    """A usual wrong answer, recognised when the learner's behaves like it on every case."""
+    """A usual wrong answer, which the learner's is compared with. Or the code of one of the
+    general symptoms, which this exercise calls by its own code and adds its own words to."""
 
-    answer: Callable[..., Any]
-    message: str
+    like: Callable[..., Any] | str
+    words: str
 
 
 class Wrong(Exception):
@@ -27,30 +32,19 @@ class Wrong(Exception):
         self.code = code
 
 
-def _call(answer: Callable[..., Any], *arguments: Any) -> Any:
-    return answer(*arguments)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Exercise:
-    # The answer's arguments, by name and in order, for rows of these lengths. Called afresh for
-    # every run, with torch's generator seeded like the NumPy one.
-    case: Callable[[list[int], np.random.RandomState], dict[str, Any]]
-    # A right answer. It returns an array or a number, or a list of rows, or a tuple or dict of
-    # these. A named tuple labels its parts.
+    # The answer's arguments, by name and in order. Called afresh for every run, with torch seeded.
+    given: Callable[[Case], dict[str, Any]]
+    # A right answer. It returns an array, a number, a list of rows, or a tuple or dict of these.
+    # Where it returns a framework's tensor, so must the learner.
     solution: Callable[..., Any]
+    parts: Sequence[str] = ()  # the names of a tuple's items
+    also_right: Callable[..., Iterable[Any]] = lambda *_: ()  # where the task leaves a choice
     mistakes: Mapping[str, Mistake] = field(default_factory=dict)
+    forbidden: Sequence[str] = ()  # names of library functions that would do the learner's work
     # Runs any of the answers above or the learner's, and returns what is compared. May raise Wrong.
-    call: Callable[..., Any] = _call
-    # The lengths of the cases, smallest first. Default: random ones, ties and edge cases included.
-    lengths: Sequence[list[int]] = ()
-    ties: bool = True  # False where the order of equally long rows would be anyone's choice
+    call: Callable[..., Any] = operator.call
+    lengths: Sequence[list[int]] = ()  # of the cases, smallest first, in place of the usual ones
+    traps: Sequence[Trap] = (TIES,)
     predict: bool = False  # the learner gives the result for the first case, not a function
-    tolerance: float = 1e-4
-
-
-def token_rows(lengths: Sequence[int], rng: np.random.RandomState) -> list[np.ndarray]:
-    """Rows of int64 ids from 10 to 99. The tens tell the row and the units the step."""
-    tens = np.resize(rng.permutation(9) + 1, len(lengths))
-    rows = zip(tens, lengths, strict=True)
-    return [10 * ten + np.arange(length, dtype=np.int64) % 10 for ten, length in rows]

@@ -2,52 +2,45 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
-
-from ...core.optional import require
-from . import Exercise, Mistake, token_rows
-
-torch = require("torch")
-rnn = torch.nn.utils.rnn
+from . import Exercise, Mistake
+from .cases import EVERY_TRAP, ODD_ROWS, Case
+from .torch_cases import padded, real_steps, rnn, tensors, with_lengths
 
 
-class Packed(NamedTuple):
-    data: Any
-    batch_sizes: Any
-
-
-def _rows(lengths: list[int], rng: np.random.RandomState) -> list[Any]:
-    return [torch.from_numpy(row) for row in token_rows(lengths, rng)]
-
-
-def _padded_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    padded = rnn.pad_sequence(_rows(lengths, rng), batch_first=True)
-    return {"padded": padded, "lengths": torch.tensor(lengths)}
-
-
-def _packed_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    packed = rnn.pack_sequence(_rows(lengths, rng), enforce_sorted=False)
-    names = ("data", "batch_sizes", "unsorted_indices")
+def _packed(case: Case, *names: str) -> dict[str, Any]:
+    packed = rnn.pack_sequence(tensors(case.ids()), enforce_sorted=False)
     return {name: getattr(packed, name) for name in names}
 
 
-def _packed_like(lengths: Any) -> Any:
-    return rnn.pack_sequence([torch.zeros(n) for n in lengths], enforce_sorted=False)
+def _pack(x: Any, lengths: Any) -> tuple[Any, Any]:
+    packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+    return packed.data.tolist(), packed.batch_sizes.tolist()
 
 
-def _pack(padded: Any, lengths: Any) -> Packed:
-    return Packed(*rnn.pack_padded_sequence(padded, lengths, True, enforce_sorted=False)[:2])
+def _with_ties_in_any_order(x: Any, lengths: Any) -> Iterator[tuple[Any, Any]]:
+    sizes = lengths.tolist()
+    for order in map(list, itertools.permutations(range(len(sizes)))):
+        if [sizes[row] for row in order] == sorted(sizes, reverse=True):
+            yield (
+                rnn.pack_padded_sequence(x[order], lengths[order], True)[0].tolist(),
+                _sizes(lengths),
+            )
 
 
-def _pack_with(data: Any) -> Any:
-    """An answer with the right batch_sizes, whose data is `data(padded, mask, order)`."""
+def _sizes(lengths: Any) -> Any:
+    return _pack(lengths.new_zeros(len(lengths), lengths.max()), lengths)[1]
 
-    def answer(padded: Any, lengths: Any) -> Packed:
-        mask = torch.arange(padded.shape[1]) < lengths[:, None]
-        order = lengths.argsort(descending=True)
-        return Packed(data(padded, mask, order), mask.sum(0))
+
+def _pack_with(data: Any, descending: bool = True) -> Any:
+    """An answer with the right batch_sizes, whose data is `data(rows, mask)` of the sorted rows."""
+
+    def answer(x: Any, lengths: Any) -> tuple[Any, Any]:
+        lengths, order = lengths.sort(descending=descending)
+        return data(x[order], real_steps(x, lengths)), _sizes(lengths)
 
     return answer
 
@@ -61,32 +54,30 @@ _LENGTHS = (
     "Those are the lengths: one number for each row. batch_sizes has one number for each time "
     "step: how many rows are still running at that step."
 )
-_BATCH_SIZE_MISTAKES = {
-    "lengths": Mistake(lambda lengths: lengths, _LENGTHS),
-    "sorted-lengths": Mistake(lambda lengths: lengths.sort(descending=True).values, _LENGTHS),
-    "off-by-one": Mistake(
-        lambda lengths: [int((lengths >= t).sum()) for t in range(lengths.max())],
-        "Each row is counted for one step too many. Steps start at 0, so a row of length 2 runs "
-        "at steps 0 and 1: it is running at step t when its length is greater than t.",
-    ),
-    "padding-counted": Mistake(
-        lambda lengths: len(lengths) - _packed_like(lengths).batch_sizes,
-        "That counts the rows that have ended at each step. Count those still running.",
-    ),
-}
 
 EXERCISES = {
     "predict": Exercise(
         predict=True,
         lengths=[[3, 6, 1, 3, 4]],
-        case=lambda lengths, rng: {"lengths": torch.tensor(lengths)},
-        solution=lambda lengths: _packed_like(lengths).batch_sizes,
-        mistakes=_BATCH_SIZE_MISTAKES,
+        given=with_lengths,
+        solution=_sizes,
+        mistakes={
+            "lengths": Mistake(lambda lengths: lengths, _LENGTHS),
+            "sorted-lengths": Mistake(lambda lengths: lengths.sort().values.flip(0), _LENGTHS),
+            "off-by-one": Mistake(
+                lambda lengths: _sizes(lengths + 1)[:-1],
+                "You count each row one step too long. A row of 2 runs at steps 0 and 1.",
+            ),
+            "padding-counted": Mistake(
+                lambda lengths: [len(lengths) - size for size in _sizes(lengths)],
+                "That counts the rows that have ended at each step. Count those still running.",
+            ),
+        },
     ),
     "unsort": Exercise(
-        ties=False,
-        case=lambda lengths, rng: {"sorted_indices": _packed_like(lengths).sorted_indices},
-        solution=rnn.invert_permutation,
+        given=lambda case: _packed(case, "sorted_indices"),
+        solution=lambda order: rnn.invert_permutation(order).tolist(),
+        traps=[],
         mistakes={
             "permutation": Mistake(
                 lambda order: order,
@@ -102,58 +93,53 @@ EXERCISES = {
         },
     ),
     "pack": Exercise(
-        ties=False,
-        case=_padded_case,
+        given=lambda case: with_lengths(case, padded=padded(case, case.ids())),
         solution=_pack,
+        parts=["data", "batch_sizes"],
+        also_right=_with_ties_in_any_order,
+        forbidden=["pack_padded_sequence", "_pack_padded_sequence", "pack_sequence"],
+        traps=EVERY_TRAP,
         mistakes={
+            "not-sorted": Mistake(
+                "not-sorted", "Packing starts by putting the longest row on top."
+            ),
             "row-by-row": Mistake(
-                _pack_with(lambda x, mask, order: x[order][mask[order]]),
+                _pack_with(lambda x, mask: x[mask]),
                 "Your data goes row after row. Packing goes step after step: step 0 of every "
                 "row, then step 1 of every row that has one. Read down the columns.",
             ),
             "row-by-row-unsorted": Mistake(
-                _pack_with(lambda x, mask, order: x[mask]),
+                lambda x, lengths: (x[real_steps(x, lengths)], _sizes(lengths)),
                 "Your data is the rows laid end to end. Packing sorts them, longest first, and "
                 "then reads down the columns.",
             ),
-            "not-sorted": Mistake(
-                _pack_with(lambda x, mask, order: x.T[mask.T]),
-                "You read down the columns, which is right, but with the rows in their original "
-                "order. Sort them first, longest on top.",
-            ),
             "shortest-first": Mistake(
-                _pack_with(lambda x, mask, order: x[order.flip(0)].T[mask[order.flip(0)].T]),
+                _pack_with(lambda x, mask: x.T[mask.T], descending=False),
                 "Your rows are sorted shortest first. Sort with descending=True.",
             ),
             "padding-kept": Mistake(
-                _pack_with(lambda x, mask, order: x[order].T.flatten()),
+                _pack_with(lambda x, mask: x.T.flatten()),
                 "The order is right, but the padding is still there. From column t, take only "
                 "the first batch_sizes[t] entries.",
             ),
             "lengths": Mistake(
-                lambda x, lengths: Packed(_pack(x, lengths).data, lengths.sort().values.flip(0)),
+                lambda x, lengths: (_pack(x, lengths)[0], lengths.sort().values.flip(0)),
                 f"Your data is right, but not your batch_sizes. {_LENGTHS}",
             ),
         },
     ),
     "unpack": Exercise(
-        ties=False,
-        case=_packed_case,
+        given=lambda case: _packed(case, "data", "batch_sizes", "unsorted_indices"),
         solution=_unpack,
+        forbidden=["pad_packed_sequence", "_pad_packed_sequence", "unpack_sequence", "to_tensor"],
+        traps=ODD_ROWS,
         mistakes={
-            "still-sorted": Mistake(
-                lambda data, sizes, unsorted: _unpack(data, sizes, None),
-                "Every row is right, but they are still longest first. Index the result with "
-                "unsorted_indices to put them back.",
-            ),
+            "still-sorted": Mistake("still-sorted", "unsorted_indices puts them back."),
+            "time-first": Mistake("transposed", "Return (batch, time)."),
             "permutation": Mistake(
                 lambda data, sizes, unsorted: _unpack(data, sizes, unsorted.argsort()),
                 "The rows were moved by the inverse of unsorted_indices, which sorts them a "
                 "second time. Read with it, as in rows[unsorted_indices]; do not assign to it.",
-            ),
-            "time-first": Mistake(
-                lambda *packed: _unpack(*packed).T,
-                "That is the right batch with time first. Return (batch, time).",
             ),
         },
     ),

@@ -4,35 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from ...core.optional import require
-from . import Exercise, Mistake, token_rows
-
-torch = require("torch")
-rnn = torch.nn.utils.rnn
+from . import Exercise, Mistake
+from .cases import EVERY_TRAP, Case
+from .torch_cases import padded, rnn, torch, with_lengths
 
 
-def _shape_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    gru = torch.nn.GRU(3, 8, num_layers=2, bidirectional=True, batch_first=True)
-    return {"gru": gru, "input_shape": (len(lengths), max(lengths), 3)}
+def _gru(hidden: int, layers: int) -> Any:
+    return torch.nn.GRU(3, hidden, num_layers=layers, bidirectional=True, batch_first=True)
 
 
-def _outputs_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    rows = [
-        torch.from_numpy(row)[:, None] + torch.tensor([0, 0.5]) for row in token_rows(lengths, rng)
-    ]
-    return {"out": rnn.pad_sequence(rows, batch_first=True), "lengths": torch.tensor(lengths)}
-
-
-def _batch(lengths: list[int]) -> Any:
-    return rnn.pad_sequence([torch.randn(n, 3) for n in lengths], batch_first=True)
-
-
-def _states_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    gru = torch.nn.GRU(3, 3, num_layers=rng.randint(2, 4), bidirectional=True, batch_first=True)
-    packed = rnn.pack_padded_sequence(_batch(lengths), lengths, True, enforce_sorted=False)
-    return {"h_n": gru(packed)[1].detach()}
+def _states_case(case: Case) -> dict[str, Any]:
+    return {"h_n": _gru(3, case.pick(2, 3))(padded(case, case.noise(3)))[1].detach()}
 
 
 def _top_layer(h_n: Any) -> Any:
@@ -40,9 +22,9 @@ def _top_layer(h_n: Any) -> Any:
     return torch.cat([forward, backward], dim=1)
 
 
-def _encoder_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
+def _encoder_case(case: Case) -> dict[str, Any]:
     gru = torch.nn.GRU(3, 5, batch_first=True)
-    return {"gru": gru, "x": _batch(lengths), "lengths": torch.tensor(lengths)}
+    return with_lengths(case, gru=gru, x=padded(case, case.noise(3)))
 
 
 def _alone(gru: Any, x: Any, lengths: Any) -> Any:
@@ -57,23 +39,16 @@ def _order(lengths: Any) -> Any:
     return lengths.argsort(descending=True)
 
 
-_LAST_COLUMN = (
-    "You read the last column. For every row but the longest it is padding, which unpacking "
-    "fills with zeros."
-)
+_LAST_COLUMN = "You read the last column, which is padding for every row but the longest."
 
 EXERCISES = {
     "predict": Exercise(
         predict=True,
         lengths=[[2, 7, 4, 1, 3]],
-        case=_shape_case,
+        given=lambda case: {"gru": _gru(8, layers=2), "input_shape": (5, 7, 3)},
         solution=lambda gru, shape: list(gru(torch.zeros(shape))[1].shape),
         mistakes={
-            "batch-first": Mistake(
-                lambda gru, shape: [shape[0], 2 * gru.num_layers, gru.hidden_size],
-                "The sizes are right, but batch_first does not apply to h_n: its batch axis is "
-                "always the second.",
-            ),
+            "batch-first": Mistake("reordered", "Does batch_first apply to h_n?"),
             "one-factor": Mistake(
                 lambda gru, shape: [2, shape[0], gru.hidden_size],
                 "There is a final state for each layer and each direction: multiply the two.",
@@ -85,10 +60,11 @@ EXERCISES = {
         },
     ),
     "last_step": Exercise(
-        case=_outputs_case,
+        given=lambda case: with_lengths(case, out=padded(case, case.steps(2))),
         solution=lambda out, lengths: torch.stack(
             [row[-1] for row in rnn.unpad_sequence(out, lengths, batch_first=True)]
         ),
+        traps=EVERY_TRAP,
         mistakes={
             "last-column": Mistake(lambda out, lengths: out[:, -1], _LAST_COLUMN),
             "off-by-one": Mistake(
@@ -104,8 +80,9 @@ EXERCISES = {
         },
     ),
     "both_directions": Exercise(
-        case=_states_case,
+        given=_states_case,
         solution=_top_layer,
+        traps=[],
         mistakes={
             "first-layer": Mistake(
                 lambda h_n: _top_layer(h_n[:2]),
@@ -127,21 +104,17 @@ EXERCISES = {
         },
     ),
     "repair": Exercise(
-        ties=False,
-        case=_encoder_case,
+        given=_encoder_case,
         solution=_alone,
+        traps=EVERY_TRAP,
         mistakes={
+            "still-sorted": Mistake("still-sorted", "One bug down, and one to go."),
             "both-bugs": Mistake(
                 lambda gru, x, lengths: _last_column(gru, x, lengths)[_order(lengths)],
                 "Both bugs are still there. Ask of the result: which step is it, and whose?",
             ),
             "last-column": Mistake(
                 _last_column, f"One bug down: the rows are in the right order. {_LAST_COLUMN}"
-            ),
-            "still-sorted": Mistake(
-                lambda gru, x, lengths: _alone(gru, x, lengths)[_order(lengths)],
-                "One bug down: every vector is a true final state. But they are still sorted by "
-                "length, so they no longer line up with the labels.",
             ),
             "permutation": Mistake(
                 lambda gru, x, lengths: _alone(gru, x, lengths)[_order(lengths)][_order(lengths)],

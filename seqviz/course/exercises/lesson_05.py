@@ -2,46 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...core.optional import require
-from . import Exercise, Mistake, Wrong, token_rows
+from . import Exercise, Mistake, Wrong
+from .cases import ZEROS, Case
 
 tf = require("tensorflow")
 
-_LENGTHS = [[3, 1], [1, 2, 5], [2, 6, 3, 1], [4, 1, 7, 2, 2, 3, 5]]
-
-
-class Parsed(NamedTuple):
-    motion: Any
-    activity: Any
+_LENGTHS = [[3, 1], [1, 2, 5], [4, 1, 7, 2, 2, 3, 5]]
 
 
 def _dataset(rows: list[np.ndarray]) -> Any:
     return tf.data.Dataset.from_tensor_slices(tf.ragged.constant(rows, tf.int64)).map(tf.identity)
 
 
-def _batches(answer: Callable[..., Any], rows: list[np.ndarray]) -> Any:
+def _batches(answer: Any, rows: list[np.ndarray], names: tuple[str, ...] = ("tokens",)) -> Any:
     """Every tensor of every batch, under a name."""
     dataset = answer(_dataset(rows))
     if dataset is None or dataset is ...:
         return dataset
     if not isinstance(dataset, tf.data.Dataset):
         raise Wrong("wrong-type", f"Return the dataset itself, not a {type(dataset).__name__}.")
+    if isinstance(dataset.element_spec, dict) and set(dataset.element_spec) == set(names):
+        dataset = dataset.map(lambda batch: tuple(batch[name] for name in names))
+    if (found := len(tf.nest.flatten(dataset.element_spec))) != len(names):
+        words = f"Each batch should hold the {' and the '.join(names)}, but yours holds {found} "
+        fix = " padded_batch gives no lengths: add them in a map." * (found < len(names))
+        raise Wrong("wrong-type", f"{words}tensor{'s' * (found != 1)}.{fix}")
     batches = list(dataset.take(len(rows) + 1))
     if len(batches) != (wanted := -(-len(rows) // 3)):
         raise Wrong(
             "batch-count",
             f"{len(rows)} rows in batches of 3 should give {wanted}, but your dataset gives "
-            f"{len(batches)}. Batch once, by 3, and keep the smaller last batch.",
+            f"{len(batches)}. Keep every row, batch once, and keep the smaller last batch.",
         )
     return {
         f"{name} of batch {number}": tensor
         for number, batch in enumerate(batches)
-        for name, tensor in zip(("tokens", "lengths"), tf.nest.flatten(batch), strict=False)
+        for name, tensor in zip(names, tf.nest.flatten(batch), strict=True)
     }
 
 
@@ -50,27 +51,21 @@ def _widths(lengths: Any, **options: Any) -> list[int]:
     return [batch.shape[1] for batch in _dataset(rows).padded_batch(2, **options)]
 
 
-def _record_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
+def _record_case(case: Case) -> dict[str, Any]:
     record = tf.train.SequenceExample()
-    record.context.feature["activity"].int64_list.value.append(rng.randint(1, 7))
-    for step in rng.randint(-9, 10, (lengths[0], 3)) / 2:
+    record.context.feature["activity"].int64_list.value.append(case.pick(4, 0, 6))
+    for step in case.noise(3)[0].round(1):
         record.feature_lists.feature_list["motion"].feature.add().float_list.value.extend(step)
     return {"record": record.SerializeToString(deterministic=True)}
 
 
-def _parse(record: Any, step: tuple[int, ...] = (3,), context: tuple[int, ...] = ()) -> Parsed:
+def _parse(record: Any, step: tuple[int, ...] = (3,), context: tuple[int, ...] = ()) -> Any:
     found, steps = tf.io.parse_single_sequence_example(
         record,
         {"activity": tf.io.FixedLenFeature(context, tf.int64)},
         {"motion": tf.io.FixedLenSequenceFeature(step, tf.float32)},
     )
-    return Parsed(steps["motion"], found["activity"])
-
-
-def _rows_with_zeros(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    rows = token_rows(lengths, rng)
-    rows[0][-1] = 0
-    return {"dataset": rows}
+    return steps["motion"].numpy(), found["activity"].numpy()
 
 
 def _measured(dataset: Any, pad: Any) -> Any:
@@ -87,7 +82,7 @@ EXERCISES = {
     "widths": Exercise(
         predict=True,
         lengths=[[3, 6, 2, 1, 4]],
-        case=lambda lengths, rng: {"lengths": np.array(lengths)},
+        given=lambda case: {"lengths": case.lengths},
         solution=_widths,
         mistakes={
             "longest-overall": Mistake(
@@ -104,9 +99,11 @@ EXERCISES = {
     ),
     "parse": Exercise(
         lengths=[[2], [5], [1]],
-        case=_record_case,
+        given=_record_case,
         call=lambda answer, record: answer(tf.constant(record)),
         solution=_parse,
+        parts=["motion", "activity"],
+        traps=[],
         mistakes={
             "scalar-step": Mistake(
                 lambda record: _parse(record, step=()),
@@ -117,18 +114,16 @@ EXERCISES = {
                 lambda record: _parse(record, context=(1,)),
                 "The shape [1] makes the activity a vector of one number. A scalar is [].",
             ),
-            "swapped": Mistake(
-                lambda record: _parse(record)[::-1],
-                "Both are parsed correctly. Return the motion first.",
-            ),
         },
     ),
     "lengths": Exercise(
         lengths=_LENGTHS,
-        case=_rows_with_zeros,
-        call=_batches,
+        given=lambda case: {"dataset": case._replace(trap=ZEROS).ids()},
+        call=lambda answer, rows: _batches(answer, rows, ("tokens", "lengths")),
         solution=lambda dataset: _measured(dataset, np.int64(-1)),
+        traps=[],
         mistakes={
+            "zero-padding": Mistake("wrong-padding", "Pass padding_values."),
             "zeros-counted": Mistake(
                 lambda dataset: _counted(dataset, 0),
                 "The padding is 0, and the lengths count what is not 0, so a real id 0 is taken "
@@ -139,10 +134,6 @@ EXERCISES = {
                 "The tokens are right now. But the lengths still count what is not 0, which "
                 "includes the padding. Measure each row before it is padded.",
             ),
-            "zero-padding": Mistake(
-                lambda dataset: _measured(dataset, None),
-                "The lengths are right now. The padding is still 0: pass padding_values.",
-            ),
             "untyped-padding": Mistake(
                 lambda dataset: _measured(dataset, -1),
                 "A plain -1 is int32, but the tokens are int64. Use tf.constant(-1, tf.int64).",
@@ -151,9 +142,10 @@ EXERCISES = {
     ),
     "fixed": Exercise(
         lengths=_LENGTHS,
-        case=lambda lengths, rng: {"dataset": token_rows(lengths, rng)},
+        given=lambda case: {"dataset": case.ids()},
         call=_batches,
         solution=lambda dataset: dataset.map(lambda row: row[:4]).padded_batch(3, [4]),
+        traps=[ZEROS],
         mistakes={
             "not-cut": Mistake(
                 lambda dataset: dataset.padded_batch(3, [4]),

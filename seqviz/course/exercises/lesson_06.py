@@ -1,4 +1,4 @@
-"""Masks in Keras, in attention and in a row of sequences laid end to end."""
+"""Padding and masks in Keras."""
 
 from __future__ import annotations
 
@@ -7,28 +7,29 @@ from typing import Any
 import numpy as np
 
 from ...core.optional import require
-from . import Exercise, Mistake, token_rows
+from . import Exercise, Mistake
+from .cases import ODD_ROWS, Case
 
-torch = require("torch")
 tf = require("tensorflow")
 
-_SMALL = [[3, 1], [1, 2, 4], [2, 4, 1, 2], [3], [1, 1]]
+
+def _pad(rows: Any, width: int | None = None, **changed: str) -> Any:
+    options = {"dtype": "float32", "padding": "post", "truncating": "post", **changed}
+    return tf.keras.utils.pad_sequences(rows, width, **options)
 
 
-def _padded(lengths: list[int], rng: np.random.RandomState, side: str = "right") -> Any:
-    rows = [torch.from_numpy(row) for row in token_rows(lengths, rng)]
-    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_side=side)
-
-
-def _model_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    def seeded() -> Any:
-        return tf.keras.initializers.RandomUniform(-0.5, 0.5, seed=int(rng.randint(1, 999)))
-
-    embedding = tf.keras.layers.Embedding(100, 3, embeddings_initializer=seeded(), mask_zero=True)
-    lstm = tf.keras.layers.LSTM(
-        5, kernel_initializer=seeded(), recurrent_initializer=seeded(), use_cudnn=False
+def _model_case(case: Case) -> dict[str, Any]:
+    layers, seeds = tf.keras.layers, range(1, 4)
+    table, kernel, recurrent = (tf.keras.initializers.RandomUniform(-0.5, 0.5, n) for n in seeds)
+    embedding = layers.Embedding(100, 3, embeddings_initializer=table, mask_zero=True)
+    lstm = layers.LSTM(
+        5, kernel_initializer=kernel, recurrent_initializer=recurrent, use_cudnn=False
     )
-    return {"embedding": embedding, "lstm": lstm, "ids": tf.constant(_padded(lengths, rng).numpy())}
+    return {
+        "embedding": embedding,
+        "lstm": lstm,
+        "ids": tf.constant(_pad(case.ids(), dtype="int64")),
+    }
 
 
 def _alone(embedding: Any, lstm: Any, ids: Any) -> Any:
@@ -39,29 +40,48 @@ def _zeroed(embedding: Any, lstm: Any, ids: Any) -> Any:
     return lstm(embedding(ids) * 8 * tf.cast(ids != 0, tf.float32)[:, :, None])
 
 
-def _tokenizer_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    side = "left" if len(lengths) % 2 else "right"
-    return {"attention_mask": (_padded(lengths, rng, side) != 0).long()}
+def _outputs_case(case: Case) -> dict[str, Any]:
+    # On masked steps Keras repeats the last output, and cuDNN gives zeros.
+    width, mode = max(case.lengths), case.pick("constant", "edge")
+    out = [np.pad(row, [(0, width - len(row)), (0, 0)], mode) for row in case.steps(2)]
+    return {"out": tf.constant(np.float32(out)), "mask": tf.sequence_mask(case.lengths)}
 
 
-def _lengths_case(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
-    return {"lengths": torch.tensor(lengths)}
-
-
-def _positions(lengths: Any) -> Any:
-    starts = lengths.cumsum(0) - lengths
-    return torch.arange(lengths.sum()) - starts.repeat_interleave(lengths)
-
-
-def _blocks(lengths: Any) -> Any:
-    return torch.block_diag(*(torch.ones(n, n, dtype=torch.bool) for n in lengths.tolist()))
+def _lengths(mask: Any) -> Any:
+    return tf.math.count_nonzero(mask, axis=1)
 
 
 EXERCISES = {
+    "pad": Exercise(
+        given=lambda case: {
+            "rows": [(row / 4).tolist() for row in case.ids()],
+            "width": case.pick(2, 5, 3),
+        },
+        solution=_pad,
+        traps=ODD_ROWS,
+        mistakes={
+            "defaults": Mistake(
+                tf.keras.utils.pad_sequences,
+                "Three defaults are against you: the type, the padded side and the cut end.",
+            ),
+            "integers": Mistake(
+                lambda *given: _pad(*given, dtype="int32"), "The fractions are gone. Pass dtype."
+            ),
+            "left-side": Mistake(
+                lambda *given: _pad(*given, padding="pre"), "Your padding is on the left."
+            ),
+            "wrong-end": Mistake(
+                lambda *given: _pad(*given, truncating="pre"),
+                "You keep the last steps of a long row.",
+            ),
+            "not-fixed": Mistake(lambda rows, _: _pad(rows), "The longest row sets your width."),
+        },
+    ),
     "repair": Exercise(
-        lengths=_SMALL[:3],
-        case=_model_case,
+        lengths=[[3, 1], [1, 2, 4], [2, 4, 1, 2]],
+        given=_model_case,
         solution=_alone,
+        traps=[],
         mistakes={
             "mask-lost": Mistake(
                 lambda embedding, lstm, ids: lstm(embedding(ids) * 8),
@@ -83,64 +103,22 @@ EXERCISES = {
             ),
         },
     ),
-    "polarity": Exercise(
-        case=_tokenizer_case,
-        solution=lambda mask: mask == 0,
+    "last_output": Exercise(
+        given=_outputs_case,
+        solution=lambda out, mask: tf.gather(out, _lengths(mask) - 1, batch_dims=1),
+        traps=ODD_ROWS,
         mistakes={
-            "inverted": Mistake(
-                lambda mask: mask.bool(),
-                "That is True on real tokens, so attention would look only at the padding.",
+            "last-column": Mistake(
+                lambda out, mask: out[:, -1],
+                "The last column will do only if masked steps repeat. Here they are zeros.",
             ),
-            "bits-flipped": Mistake(
-                lambda mask: ~mask,
-                "On integers, ~ gives -2 and -1. Make the mask boolean first, or compare with 0.",
+            "off-by-one": Mistake(
+                lambda out, mask: tf.gather(out, _lengths(mask), batch_dims=1),
+                "That is one step too far. A row of length 3 ends at step 2.",
             ),
-            "all-hidden": Mistake(
-                lambda mask: (~mask).bool(),
-                "On integers, ~ gives -2 and -1, which are both True. Convert first, then invert.",
-            ),
-        },
-    ),
-    "positions": Exercise(
-        lengths=_SMALL,
-        case=_lengths_case,
-        solution=_positions,
-        mistakes={
-            "no-restart": Mistake(
-                lambda lengths: torch.arange(lengths.sum()),
-                "Those are places in the long row. Start again from 0 at each sequence.",
-            ),
-            "from-one": Mistake(lambda lengths: _positions(lengths) + 1, "Count from 0, not 1."),
-            "sequence-numbers": Mistake(
-                torch.repeat_interleave,
-                "That says which sequence each token is in, not where in it the token is.",
-            ),
-        },
-    ),
-    "causal": Exercise(
-        lengths=_SMALL,
-        case=_lengths_case,
-        solution=lambda lengths: _blocks(lengths).tril(),
-        mistakes={
-            "not-causal": Mistake(
-                _blocks, "The sequences are kept apart, but a token can still see later ones."
-            ),
-            "not-apart": Mistake(
-                lambda lengths: torch.ones_like(_blocks(lengths)).tril(),
-                "That is causal, but a token can see all of the sequences before its own.",
-            ),
-            "transposed": Mistake(
-                lambda lengths: _blocks(lengths).triu(),
-                "That looks only ahead. Row i is the token that looks, so keep j <= i.",
-            ),
-            "no-diagonal": Mistake(
-                lambda lengths: _blocks(lengths).tril(-1),
-                "A token may attend to itself. Otherwise the first has nothing to look at.",
-            ),
-            "inverted": Mistake(
-                lambda lengths: ~_blocks(lengths).tril(),
-                "That is True where attention is forbidden, as nn.MultiheadAttention wants it. "
-                "Here True means attend.",
+            "every-pair": Mistake(
+                lambda out, mask: tf.gather(out, _lengths(mask) - 1, axis=1),
+                "You get every row at every row's last step. batch_dims=1 pairs them.",
             ),
         },
     ),

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.optional import require
 from . import Exercise, Mistake
+from .cases import Case
 
 torch = require("torch")
 tf = require("tensorflow")
@@ -49,31 +50,32 @@ def _cells(batch: list[int]) -> int:
     return len(batch) * max(batch)
 
 
+def _budget_case(case: Case) -> dict[str, Any]:
+    return {
+        "lengths": case.lengths,
+        "budget": max(case.lengths) * case.pick(2, 1, 2, 3) + case.seed % 3,
+    }
+
+
 EXERCISES = {
     "buckets": Exercise(
         predict=True,
         lengths=[[3, 8, 4, 12, 7, 1]],
-        case=lambda lengths, rng: {"lengths": lengths, "boundaries": [4, 8]},
+        given=lambda case: {"lengths": case.lengths, "boundaries": [4, 8]},
         solution=_buckets,
         mistakes={
             "boundary-included": Mistake(
                 lambda lengths, boundaries: _buckets(lengths, [edge + 1 for edge in boundaries]),
                 "A length equal to a boundary goes into the bucket above it.",
             ),
-            "from-one": Mistake(
-                lambda lengths, boundaries: [k + 1 for k in _buckets(lengths, boundaries)],
-                "The groups are right. Number them from 0.",
-            ),
+            "from-one": Mistake("one-too-high", "The groups are right. Number them from 0."),
         },
     ),
     "share": Exercise(
-        case=lambda lengths, rng: {"lengths": lengths, "batch_size": 2 + len(lengths) // 5},
+        given=lambda case: {"lengths": case.lengths, "batch_size": case.pick(2, 3, 2, 2, 4, 3, 1)},
         solution=_share,
         mistakes={
-            "real-share": Mistake(
-                lambda lengths, size: 1 - _share(lengths, size),
-                "That is the share of real cells. Take it from 1.",
-            ),
+            "real-share": Mistake("inverted", "That is the share of real cells."),
             "longest-overall": Mistake(
                 lambda lengths, size: _share(lengths, len(lengths)),
                 "That pads every row to the longest of all. Each batch has its own width.",
@@ -86,10 +88,7 @@ EXERCISES = {
         },
     ),
     "budget": Exercise(
-        case=lambda lengths, rng: {
-            "lengths": lengths,
-            "budget": max(lengths) * 2 + len(lengths) % 2,
-        },
+        given=_budget_case,
         solution=_filled(_cells),
         mistakes={
             "real-steps": Mistake(

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ...core.optional import require
 from . import Exercise, Mistake
-
-torch = require("torch")
-
-
-def _batch(lengths: list[int]) -> dict[str, Any]:
-    rows = [torch.randn(length, 3) for length in lengths]
-    x = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-    return {"x": x, "lengths": torch.tensor(lengths)}
+from .cases import ODD_ROWS, Case
+from .torch_cases import padded, real_steps, torch, with_lengths
 
 
-class LastColumn:
+def _with_batch(case: Case, **layers: Any) -> dict[str, Any]:
+    return with_lengths(case, **layers, x=padded(case, case.noise(3)))
+
+
+class LastColumn(torch.nn.Module):  # type: ignore[name-defined]
     """The lesson's faulty model, untrained."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.gru = torch.nn.GRU(3, 5, batch_first=True).requires_grad_(False)
 
-    def __call__(self, x: Any, lengths: Any) -> Any:
+    def forward(self, x: Any, lengths: Any) -> Any:
+        if (count := torch.as_tensor(lengths).numel()) != len(x):
+            raise ValueError(f"The model got {count} lengths for an x of shape {tuple(x.shape)}.")
         return self.gru(x)[0][:, -1]
 
 
@@ -34,17 +33,17 @@ def _differences(model: Any, x: Any, lengths: Any) -> Any:
     return model(x, lengths) - torch.cat(alone)
 
 
-def _gaps(model: Any, x: Any, lengths: Any) -> Any:
-    return _differences(model, x, lengths).abs().amax(dim=1)
+def _gaps(model: Any, x: Any, lengths: Any) -> list[float]:
+    return list(_differences(model, x, lengths).abs().amax(dim=1).tolist())
 
 
-def _changed(lengths: Any) -> list[int]:
-    return (_gaps(LastColumn(), **_batch(lengths.tolist())) > 1e-5).nonzero()[:, 0].tolist()
+def _changed(lengths: list[int]) -> Any:
+    return np.flatnonzero(np.array(_gaps(LastColumn(), **_with_batch(Case(lengths, 0)))) > 1e-5)
 
 
-def _convolutions(lengths: list[int], rng: np.random.RandomState) -> dict[str, Any]:
+def _convolutions(case: Case) -> dict[str, Any]:
     first, second = torch.nn.Conv1d(3, 6, 3, padding=1), torch.nn.Conv1d(6, 5, 3, padding=1)
-    return {"first": first, "second": second, **_batch(lengths)}
+    return _with_batch(case, first=first, second=second)
 
 
 def _alone(first: Any, second: Any, x: Any, lengths: Any) -> Any:
@@ -52,11 +51,11 @@ def _alone(first: Any, second: Any, x: Any, lengths: Any) -> Any:
     return torch.stack([second(first(row[:, :n]).tanh()).mean(dim=1) for row, n in rows])
 
 
-def _masked(*, between: bool, summed: bool, divided: bool) -> Callable[..., Any]:
+def _masked(*, between: bool, summed: bool, divided: bool) -> Any:
     def summarise(first: Any, second: Any, x: Any, lengths: Any) -> Any:
-        mask = torch.arange(x.shape[1]) < lengths[:, None, None]
+        mask = real_steps(x, lengths)[:, None]
         steps = second(first(x.mT).tanh() * (mask if between else 1)) * (mask if summed else 1)
-        return steps.sum(dim=2) / (lengths[:, None] if divided else x.shape[1])
+        return steps.sum(dim=2) / (mask.sum(dim=2) if divided else x.shape[1])
 
     return summarise
 
@@ -65,12 +64,12 @@ EXERCISES = {
     "predict": Exercise(
         predict=True,
         lengths=[[4, 6, 1, 6, 5]],
-        case=lambda lengths, rng: {"lengths": np.array(lengths)},
-        solution=_changed,
+        given=lambda case: {"lengths": np.array(case.lengths)},
+        solution=lambda lengths: _changed(lengths.tolist()),
         mistakes={
             "longest": Mistake(
                 lambda lengths: np.flatnonzero(lengths == lengths.max()),
-                "Those are the rows without padding, so they are the ones that do not change.",
+                "Those rows have no padding. What does the model read at their last column?",
             ),
             "every-row": Mistake(
                 lambda lengths: np.arange(len(lengths)),
@@ -83,8 +82,9 @@ EXERCISES = {
         },
     ),
     "gaps": Exercise(
-        case=lambda lengths, rng: {"model": LastColumn(), **_batch(lengths)},
+        given=lambda case: _with_batch(case, model=LastColumn()),
         solution=_gaps,
+        traps=ODD_ROWS,
         mistakes={
             "still-padded": Mistake(
                 lambda model, x, lengths: torch.zeros(len(x)),
@@ -96,14 +96,15 @@ EXERCISES = {
                 "A difference may be negative. Take abs() before the maximum.",
             ),
             "one-number": Mistake(
-                lambda *case: _gaps(*case).max(),
+                lambda *case: max(_gaps(*case)),
                 "That is the largest difference in the whole batch. Return one for each row.",
             ),
         },
     ),
     "repair": Exercise(
-        case=_convolutions,
+        given=_convolutions,
         solution=_alone,
+        traps=ODD_ROWS,
         mistakes={
             "both-leaks": Mistake(
                 _masked(between=False, summed=False, divided=False),

@@ -1,6 +1,9 @@
-"""Wrong answers as learners write them, each with the diagnosis it should get."""
+"""Answers as learners write them, each with the code that it should get."""
 
 import torch
+from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils.rnn import pack_padded_sequence as theirs
+from torch.nn.utils.rnn import pad_packed_sequence as back
 
 
 def sizes(lengths):
@@ -37,7 +40,16 @@ def unpack_by_assigning(data, batch_sizes, unsorted_indices):
     return result
 
 
-WRONG = {
+def pack_in(order):
+    return lambda x, n: pack_unsorted(x[order(n.tolist())], n[order(n.tolist())])
+
+
+def pack_by_value(padded, lengths):
+    columns = padded[lengths.argsort(descending=True)].T
+    return columns[columns != 0], sizes(lengths)
+
+
+ANSWERS = {
     "02/predict": [
         ("lengths", [3, 6, 1, 3, 4]),
         ("sorted-lengths", [6, 4, 3, 3, 1]),
@@ -48,6 +60,7 @@ WRONG = {
     "02/unsort": [
         ("permutation", lambda order: torch.arange(len(order))[order]),
         ("reversed", lambda order: order.tolist()[::-1]),
+        ("correct", lambda order: [order.tolist().index(row) for row in range(len(order))]),
     ],
     "02/pack": [
         ("row-by-row", pack_row_by_row),
@@ -56,10 +69,26 @@ WRONG = {
         ("shortest-first", pack_ascending),
         ("padding-kept", lambda x, n: (x[n.argsort(descending=True)].T.reshape(-1), sizes(n))),
         ("lengths", pack_with_lengths),
+        ("correct", pack_in(lambda n: sorted(range(len(n)), key=lambda i: (-n[i], i)))),
+        ("correct", pack_in(lambda n: sorted(range(len(n)), key=lambda i: (-n[i], -i)))),
+        ("ties", pack_in(lambda n: [n.index(k) for k in sorted(n, reverse=True)])),
+        ("real-zeros-ignored", pack_by_value),
+        ("not-sorted", lambda x, n: pack_unsorted(x, n.sort(descending=True).values)),
+        (
+            "swapped",
+            lambda x, n: pack_in(lambda n: torch.tensor(n).argsort(descending=True))(x, n)[::-1],
+        ),
+        ("forbidden-function", lambda x, n: theirs(x, n, True, False)[:2]),
     ],
     "02/unpack": [
         ("still-sorted", lambda data, batch_sizes, _: columns(data, batch_sizes)),
         ("permutation", unpack_by_assigning),
         ("time-first", lambda data, batch_sizes, back: columns(data, batch_sizes)[back].T),
+        ("correct", lambda data, batch_sizes, order: columns(data, batch_sizes)[order]),
+        ("wrong-dtype", lambda data, batch_sizes, order: columns(data, batch_sizes)[order].float()),
+        (
+            "forbidden-function",
+            lambda d, b, order: back(PackedSequence(d, b, None, order), True)[0],
+        ),
     ],
 }

@@ -24,7 +24,7 @@ def filler(fits):
     return fill
 
 
-WRONG = {
+ANSWERS = {
     "07/buckets": [
         ("boundary-included", [0, 1, 0, 2, 1, 0]),
         ("from-one", [1, 3, 2, 3, 2, 1]),
@@ -35,6 +35,7 @@ WRONG = {
         ("longest-overall", lambda lengths, size: 1 - real_share(lengths, len(lengths))),
         ("mean-of-shares", mean_of_shares),
         ("wrong-values", lambda lengths, size: 1 - real_share(sorted(lengths), size)),
+        ("correct", lambda lengths, size: 1 - real_share(lengths, size)),
     ],
     "07/budget": [
         ("real-steps", filler(lambda batch, budget: sum(batch) <= budget)),

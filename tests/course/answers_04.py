@@ -1,8 +1,10 @@
-"""Wrong answers as learners write them, each with the diagnosis it should get."""
+"""Answers as learners write them, each with the code that it should get."""
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
+
+from seqviz import to_tensor as theirs
 
 
 def batcher(convert, batch_first=True):
@@ -27,16 +29,34 @@ def sort_items(items):
     return collater(False, False)(sorted(items, key=lambda item: len(item[0]), reverse=True))
 
 
-WRONG = {
+def count_nonzero(x, lengths, *labels):
+    return x, x.any(dim=2).sum(dim=1), *labels
+
+
+to_batch = batcher(lambda row: row.flatten(1).float())
+DATA = [[np.ones((2, 5))] * 3]
+
+
+ANSWERS = {
     "04/common_shape": [
         ("tuple-max", lambda steps: max(step.shape for step in steps)),
         ("largest-step", lambda steps: max(steps, key=lambda step: step.size).shape),
+        ("correct", lambda steps: np.max([step.shape for step in steps], axis=0)),
     ],
     "04/to_batch": [
         ("four-axes", batcher(lambda row: row.float())),
         ("time-first", batcher(lambda row: row.flatten(1).float(), batch_first=False)),
         ("time-flattened", batcher(lambda row: row.flatten().float())),
         ("wrong-dtype", batcher(lambda row: row.flatten(1))),
+        ("correct", to_batch),
+        ("time-first", batcher(lambda row: row, batch_first=False)),
+        ("wrong-type", lambda data: (to_batch(data)[0].numpy(), to_batch(data)[1])),
+        (
+            "forbidden-function",
+            lambda data: (theirs(data)[0].flatten(2).float(), to_batch(data)[1]),
+        ),
+        ("real-zeros-ignored", lambda data: count_nonzero(*to_batch(data))),
+        ("notebook-variable", lambda nested: to_batch(DATA)),
     ],
     "04/collate": [
         ("both-bugs", collater(sort=True, measure_late=True)),
@@ -44,5 +64,7 @@ WRONG = {
         ("only-x-sorted", lambda items: (sort_items(items)[0], *collater(False, False)(items)[1:])),
         ("measured-late", collater(sort=False, measure_late=True)),
         ("all-sorted", sort_items),
+        ("correct", collater(sort=False, measure_late=False)),
+        ("real-zeros-ignored", lambda items: count_nonzero(*collater(False, False)(items))),
     ],
 }

@@ -23,11 +23,17 @@ def count_nonzero(batches):
 
 MINUS_ONE = tf.constant(-1, tf.int64)
 
-WRONG = {
+
+def as_record(tokens):
+    return {"tokens": tokens, "lengths": tf.math.count_nonzero(tokens + 1, axis=1)}
+
+
+ANSWERS = {
     "05/widths": [
         ("longest-overall", [6, 6, 6]),
         ("remainder-dropped", [6, 2]),
-        ("wrong-values", [2, 4, 6]),
+        ("reordered", [2, 4, 6]),
+        ("wrong-values", [6, 3, 4]),
     ],
     "05/parse": [
         ("scalar-step", parser([])),
@@ -41,6 +47,7 @@ WRONG = {
         ("zero-padding", lambda d: measure(d).padded_batch(3)),
         ("untyped-padding", lambda d: measure(d).padded_batch(3, padding_values=(-1, 0))),
         ("wrong-type", lambda d: d.padded_batch(3, [None], MINUS_ONE)),
+        ("correct", lambda d: d.padded_batch(3, [None], MINUS_ONE).map(as_record)),
     ],
     "05/fixed": [
         ("not-cut", lambda d: d.padded_batch(3, padded_shapes=[4])),
@@ -48,5 +55,6 @@ WRONG = {
         ("wrong-end", lambda d: d.map(lambda row: row[-4:]).padded_batch(3, [4])),
         ("batch-count", lambda d: d.map(lambda row: row[:4]).padded_batch(3, [4]).repeat()),
         ("wrong-type", lambda d: next(iter(d.padded_batch(3)))),
+        ("correct", lambda d: d.ragged_batch(3).map(lambda x: x.to_tensor(shape=[None, 4]))),
     ],
 }

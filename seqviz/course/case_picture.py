@@ -9,33 +9,55 @@ import numpy as np
 from ..core.frameworks import is_array
 from ..drawing.scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
 from ..drawing.views.grid import grid
-from .comparing import Part, Value, as_array, as_rows, differs, is_rows, shape_of, written
 from .exercises import Wrong
+from .results import Part, Value, as_array, as_rows, differs, is_rows, shape_of, written
 
 MAX_CELLS = 400
 
 
 def draw_case(
-    title: str, given: dict[str, Any], parts: list[Part], tolerance: float, *, answered: bool
+    given: dict[str, Any], lengths: list[int], parts: list[Part], *, answered: bool
 ) -> Scene:
-    panels = [prose(title, "title")]
-    panels += [_argument(name, value) for name, value in given.items()]
+    panels = [prose("The smallest case that fails", "title")]
+    panels += [_argument(name, value, lengths) for name, value in given.items()]
     for part in parts:
         left = _panel(f"Expected {part.name}".strip(), part.expected, "good")
-        if not answered:
-            panels.append(left)
-            continue
         heading = f"Your {part.name or 'result'}"
-        if shape_of(part.expected) == shape_of(part.yours):
-            right = _panel(heading, part.yours, 0, part.expected, tolerance)
+        if not answered:
+            right = Scene()
+        elif shape_of(part.expected) == shape_of(part.yours):
+            right = _panel(heading, part.yours, 0, expected=part.expected)
         else:  # no cell has a counterpart to be marked against
             right = _panel(heading, part.yours, "fault")
-        fits = left.width + right.width + 40 <= MAX_WIDTH
+        fits = answered and left.width + right.width + 40 <= MAX_WIDTH
         panels.append(beside(left, right) if fits else stack(left, right, gap=14))
     return stack(*panels, gap=14)
 
 
-def _argument(name: str, value: Any) -> Scene:
+def draw_prediction(given: dict[str, Any], part: Part) -> tuple[str, Scene | None]:
+    """Words and a picture that point at the first wrong place, and keep the answer back."""
+    expected, yours = np.asarray(part.expected), np.asarray(part.yours)
+    if yours.ndim != expected.ndim:
+        return f"Write {'a flat list of numbers' if expected.ndim == 1 else 'another shape'}.", None
+    expected, yours = expected.ravel(), yours.ravel()
+    both = min(len(expected), len(yours))
+    first = int(np.append(differs(expected[:both], yours[:both]), True).argmax())
+    words = f"The first wrong entry is at [{first}]."
+    if len(yours) != len(expected):
+        size = "Your list is too short." if len(yours) == both else "Your list is too long."
+        words = f"{size} {words if first < both else 'Up to there it is right.' * bool(both)}"
+    texts = [written(value, 3) for value in yours[: first + 20]] + ["?"] * (first == len(yours))
+    faces = [
+        Face(text, "good" if t < first else "fault" if t == first else "muted", marked=t == first)
+        for t, text in enumerate(texts)
+    ]
+    row = grid([faces], [""], [str(t) for t in range(len(faces))])
+    panels = [_argument(name, value, []) for name, value in given.items()]
+    title = prose("Your prediction, checked up to its first wrong place", "title")
+    return words.strip(), stack(title, *panels, row, gap=14)
+
+
+def _argument(name: str, value: Any, lengths: list[int]) -> Scene:
     try:
         values = as_rows(value) if is_rows(value) else as_array(value)
     except Wrong:  # a layer, a dataset, or steps of different shapes
@@ -44,7 +66,8 @@ def _argument(name: str, value: Any) -> Scene:
         return prose(f"{name} = {_outline(value)}", "mono")
     if isinstance(values, np.ndarray) and values.ndim < 2 and values.size <= 40:
         return prose(f"{name} = {_outline(values.tolist())}", "mono")
-    return _panel(f"Given {name}", values, "muted")
+    is_padded = isinstance(values, np.ndarray) and values.shape[:2] == (len(lengths), max(lengths))
+    return _panel(f"Given {name}", values, "muted", lengths=lengths if is_padded else None)
 
 
 def _outline(value: Any) -> str:
@@ -67,7 +90,7 @@ def _rows(value: Value) -> list[np.ndarray]:
 
 
 def _panel(
-    heading: str, value: Value, ink: Ink, expected: Value | None = None, tolerance: float = 0
+    heading: str, value: Value, ink: Ink, expected: Value | None = None, lengths: Any = None
 ) -> Scene:
     rows = _rows(value)
     caption = f"shape {shape_of(value)}" if isinstance(value, np.ndarray) else f"{len(rows)} rows"
@@ -82,11 +105,12 @@ def _panel(
 
     targets = rows if expected is None else _rows(expected)
     faces: list[list[Face | None]] = []
-    for row, target in zip(rows, targets, strict=True):
+    for i, (row, target) in enumerate(zip(rows, targets, strict=True)):
         faces.append([None] * width)
         for t, step in enumerate(row):
-            wrong = bool(differs(np.asarray(target[t]), np.asarray(step), tolerance).any())
-            faces[-1][t] = Face(_text(step), "fault" if wrong else ink, marked=wrong)
+            wrong = bool(differs(np.asarray(target[t]), np.asarray(step)).any())
+            padding = bool(lengths) and t >= lengths[i]
+            faces[i][t] = Face(_text(step), "fault" if wrong else ink, padding, marked=wrong)
     is_table = isinstance(value, list) or value.ndim > 1
     row_labels = [f"[{i}]" if is_table else "" for i in range(len(rows))]
     return stack(
