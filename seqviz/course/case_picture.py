@@ -66,7 +66,10 @@ def _argument(name: str, value: Any, lengths: list[int]) -> Scene:
         return prose(f"{name} = {_outline(value)}", "mono")
     if isinstance(values, np.ndarray) and values.ndim < 2 and values.size <= 40:
         return prose(f"{name} = {_outline(values.tolist())}", "mono")
-    is_padded = isinstance(values, np.ndarray) and values.shape[:2] == (len(lengths), max(lengths))
+    is_padded = isinstance(values, np.ndarray) and values.shape[:2] == (
+        len(lengths),
+        max(lengths or [0]),
+    )
     return _panel(f"Given {name}", values, "muted", lengths=lengths if is_padded else None)
 
 

@@ -202,7 +202,7 @@ def _refusal(
     exercise: Exercise, right: Run, yours: Run, parts: list[Part], fault: Wrong, cause: Wrong | None
 ) -> Grade:
     place, scene = str(fault), None
-    if not exercise.predict:
+    if not exercise.predict and fault.code != "forbidden-function":
         drawn = parts or pair(right.result, right.result, exercise.parts)
         scene = draw_case(right.arguments, right.case.lengths, drawn, answered=bool(parts))
     elif parts and wrong_value(parts[0]):

@@ -16,6 +16,7 @@ from .exercises import Exercise
 from .exercises.cases import Case
 from .results import MAX_VALUES
 
+GPUS = ("cuda", "mps")  # what an answer sends to these stays on the CPU
 _LIBRARIES = ("torch", "tensorflow", "keras", "seqviz")
 
 
@@ -75,12 +76,12 @@ def _torch_on_the_cpu(seed: int) -> Iterator[None]:
         return
 
     def cpu(value: Any) -> Any:
-        is_gpu = isinstance(value, str | torch.device) and str(value).startswith(("cuda", "mps"))
+        is_gpu = isinstance(value, str | torch.device) and str(value).startswith(GPUS)
         return "cpu" if is_gpu else value
 
     class OnTheCpu(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if func is torch.Tensor.cuda:
+            if func is torch.Tensor.cuda and "cuda" in GPUS:
                 return args[0]
             return func(*map(cpu, args), **{key: cpu(v) for key, v in (kwargs or {}).items()})
 

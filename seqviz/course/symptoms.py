@@ -134,7 +134,7 @@ def notebook_variable(answer: Any, given: dict[str, Any]) -> Wrong | None:
     passed = zip(inspect.signature(answer).parameters, given.values(), strict=False)
     unused = {name: type(value) for name, value in passed if (False, name) not in loads}
     for name in (name for is_global, name in loads if is_global):
-        value = answer.__globals__.get(name)
+        value: Any = answer.__globals__.get(name)
         is_batch = (
             is_rows(value) or is_loader(value) or (is_array(value) and (unused or len(value.shape)))
         )

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from seqviz import course
+from seqviz.course import grading
+from seqviz.course.exercises.cases import Case
 
 
 def make_mask(lengths):
@@ -241,6 +243,22 @@ def test_an_answer_may_use_the_notebooks_device(device):
 
     assert course.grade("01/mean", mean).code == "correct"
     assert course.grade("03/repair", encode).code == "correct"
+
+
+def test_an_answer_on_the_gpu_passes_where_there_is_one(cuda):
+    def mask(lengths):
+        return torch.arange(lengths.max(), device=course.device()) < lengths.cuda()[:, None]
+
+    assert mask(torch.tensor([1, 3])).is_cuda
+    assert course.grade("01/mask", mask).code == "correct"
+
+
+@pytest.mark.parametrize("name", ["01/mean", "01/loss", "03/last_step", "03/repair", "08/repair"])
+def test_a_reference_solution_works_on_a_gpu_batch(name, cuda):
+    exercise = grading.find(name)
+    given = exercise.given(Case([2, 1, 4], seed=0))
+    moved = [value if key == "lengths" else value.to("cuda") for key, value in given.items()]
+    assert exercise.solution(*moved).is_cuda
 
 
 def test_a_function_of_ones_own_may_have_a_forbidden_name():

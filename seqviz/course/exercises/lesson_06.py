@@ -44,7 +44,7 @@ def _outputs_case(case: Case) -> dict[str, Any]:
     # On masked steps Keras repeats the last output, and cuDNN gives zeros.
     width, mode = max(case.lengths), case.pick("constant", "edge")
     out = [np.pad(row, [(0, width - len(row)), (0, 0)], mode) for row in case.steps(2)]
-    return {"out": tf.constant(np.float32(out)), "mask": tf.sequence_mask(case.lengths)}
+    return {"out": tf.constant(np.array(out, np.float32)), "mask": tf.sequence_mask(case.lengths)}
 
 
 def _lengths(mask: Any) -> Any:

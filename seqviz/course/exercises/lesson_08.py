@@ -15,7 +15,7 @@ def _with_batch(case: Case, **layers: Any) -> dict[str, Any]:
     return with_lengths(case, **layers, x=padded(case, case.noise(3)))
 
 
-class LastColumn(torch.nn.Module):  # type: ignore[name-defined]
+class LastColumn(torch.nn.Module):
     """The lesson's faulty model, untrained."""
 
     def __init__(self) -> None:
