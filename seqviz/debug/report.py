@@ -25,6 +25,7 @@ class Finding:
     message: str
     fix: str
     rows: tuple[int, ...] = ()
+    cause: str | None = None  # a code for what `probe` found behind the fault
 
     def __str__(self) -> str:
         body = self.message + (f"\nFix: {self.fix}" if self.fix else "")
