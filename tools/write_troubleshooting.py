@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seqviz.debug.explain import Rule, holds, rules
 from seqviz.debug.explain.evidence import gather
-from tests.debug.explain.explain_cases import CASES, raised
+from tests.debug.explain.explain_cases import CASES, machine_for, raised
 
 ROOT = Path(__file__).parents[1]
 INTRO = """\
@@ -37,7 +37,9 @@ here; `explain` tells those apart by your values, and gives no advice on an erro
 
 In the fixes, `rows` is a list of sequences, `x` the padded batch (batch first), `ids` a padded
 batch of token ids and `ds` a `tf.data.Dataset`. `mask` is True on real steps, and `padding` is its
-opposite. The pad, pack and unpack functions are those of `torch.nn.utils.rnn`.
+opposite. The pad, pack and unpack functions are those of `torch.nn.utils.rnn`. The tests run every
+fix, and torch's again on a simulated GPU. The messages about two devices are torch's words, raised
+by that simulation, and the one about cuDNN comes from Keras's own check, called on a CPU.
 
 This page is generated from [the table of rules](../seqviz/debug/explain/rules.toml), whose header
 says how to add one.
@@ -48,7 +50,8 @@ def real_messages() -> dict[str, list[str]]:
     messages = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for framework, code, mistake in CASES:
-            evidence = gather(raised(framework, mistake, Path(folder, "records"))[0])
+            with machine_for(framework):
+                evidence = gather(raised(framework, mistake, Path(folder, "records"))[0])
             messages[code].append(f"{evidence.kind}: {evidence.gist}".replace(folder, "data"))
     return messages
 
@@ -61,10 +64,10 @@ def entry(rule: Rule, messages: list[str]) -> str:
     wordings = [w for w in (*rule.says, *rule.proof) if len(w) > 30]
     quotes += [f"… {w} …" for w in wordings if not any(holds(quote, [w]) for quote in quotes)]
     quoted = "\n".join(quotes)
-    return (
-        f"### {rule.code}\n\n```text\n{quoted}\n```\n\n{rule.cause}\n\n"
-        f"**Fix.** {rule.fix}\n\n```python\n{rule.example.strip()}\n```\n"
-    )
+    fix = f"{rule.fix}\n\n```python\n{rule.example.strip()}\n```"
+    if rule.fix_of:
+        fix = f"As for [{rule.fix_of}](#{rule.fix_of})."
+    return f"### {rule.code}\n\n```text\n{quoted}\n```\n\n{rule.cause}\n\n**Fix.** {fix}\n"
 
 
 def page() -> str:

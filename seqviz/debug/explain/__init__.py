@@ -34,6 +34,7 @@ class Rule:
     needs: str = ""
     adds: str = ""
     shows: Sequence[str] = ()
+    fix_of: str = ""
 
 
 def holds(message: str, wordings: Sequence[str]) -> bool:
@@ -44,6 +45,9 @@ def holds(message: str, wordings: Sequence[str]) -> bool:
 @cache
 def rules() -> tuple[Rule, ...]:
     table = tomllib.loads(files(__name__).joinpath("rules.toml").read_text(encoding="utf-8"))
+    for fields in table.values():
+        if other := table.get(fields.get("fix_of")):
+            fields.update(fix=other["fix"], example=other["example"])
     return tuple(Rule(code, **fields) for code, fields in table.items())
 
 

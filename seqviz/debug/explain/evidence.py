@@ -6,18 +6,19 @@ import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple, TypeVar
 
 from ...core.errors import NOISE
 from .expression import failing_expression, names_in
-from .values import FRAMEWORKS
 
+FRAMEWORKS = ("torch", "tensorflow", "keras", "numpy", "pandas")
 WORKER = re.compile(r"Caught (\w+) in (?:DataLoader worker|replica|pin memory)")
 T = TypeVar("T")
 
 
-class Call(NamedTuple):
+class FrameworkCall(NamedTuple):
     """A framework function that was running, and its variables."""
 
     name: str
@@ -28,7 +29,7 @@ class Call(NamedTuple):
 class Evidence:
     kind: str
     message: str
-    calls: list[Call]  # outermost first
+    calls: list[FrameworkCall]  # outermost first
     given: dict[str, Any] = field(default_factory=dict)  # of the call that a rule is `inside`
     # The rest describes the innermost frame that is the user's own.
     operands: dict[str, Any] = field(default_factory=dict)  # values in the failing expression
@@ -67,7 +68,9 @@ def gather(error: BaseException) -> Evidence:
         steps.append(step)
         step = step.tb_next
     calls = [_call(frame) for frame in _unfiltered(steps) if _in_framework(frame)]
-    own = [step for step in steps if not _in_framework(step.tb_frame)]
+    # A __torch_function__ stands between the user's line and torch.
+    before = takewhile(lambda step: step.tb_frame.f_code.co_name != "__torch_function__", steps)
+    own = [step for step in before if not _in_framework(step.tb_frame)]
     if not own:
         return Evidence(kind, message, calls)
     frame = own[-1].tb_frame
@@ -83,7 +86,7 @@ def _from_worker(kind: str, text: str) -> Evidence:
     calls, line = [], ""
     for path, name, source in re.findall(r'File "(.*)", line .*, in (\S+)(?:\n    (.*))?', text):
         if re.search(r"[\\/](torch[\\/](nn|utils)|numpy[\\/]_?core)[\\/]", path):
-            calls.append(Call(name, {}))
+            calls.append(FrameworkCall(name, {}))
         else:
             line = source
     message = re.split(rf"^[\w.]*{kind}: ", text, flags=re.MULTILINE)[-1]
@@ -106,7 +109,7 @@ def _unfiltered(steps: list[TracebackType]) -> list[FrameType]:
     return frames
 
 
-def _call(frame: FrameType) -> Call:
+def _call(frame: FrameType) -> FrameworkCall:
     code, values = frame.f_code, dict(frame.f_locals)
     if frame.f_back and "Module._call_impl" in frame.f_back.f_code.co_qualname:
         # forward() reshapes its arguments in place; the module's caller has the originals.
@@ -116,4 +119,4 @@ def _call(frame: FrameType) -> Call:
         values |= caller.get("kwargs", {})
     elif "orig_input" in values:
         values["input"] = values["orig_input"]
-    return Call(code.co_qualname, values)
+    return FrameworkCall(code.co_qualname, values)

@@ -12,7 +12,7 @@ import re
 from types import BuiltinFunctionType, CodeType, FunctionType, TracebackType
 from typing import Any
 
-from .values import is_a
+from ...core.frameworks import is_a
 
 MISSING = object()
 CALLS = "()"  # among the words when the expression calls anything

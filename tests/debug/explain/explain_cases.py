@@ -2,11 +2,13 @@
 
 A line runs after its framework's SETUP, and rebinds the names that it spoils. The fix that
 `explain` prints is then run on those same names. "unrelated" lines must get no finding.
+The lines of CUDA run on the simulated GPU.
 """
 
 # ruff: noqa: E501
 
 import gc
+from contextlib import nullcontext
 
 TORCH_SETUP = """
 import numpy as np, torch, torch.nn.functional as F, seqviz as sv
@@ -84,6 +86,7 @@ dataset = arrays; list(DataLoader(dataset, 3))
 dataset = lists; list(DataLoader(dataset, 3))
 dataset = [{"x": row, "y": 1, "name": "a"} for row in lists]; list(DataLoader(dataset, 3))
 dataset = [(row, 1) for row in rows]; list(DataLoader(dataset, 3))
+dataset = [{"x": row, "labels": row} for row in lists]; list(DataLoader(dataset, 3))
 dataset = [({"x": row}, torch.tensor(1)) for row in arrays]; list(DataLoader(dataset, 3))
 dataset = rows; list(DataLoader(dataset, 3, num_workers=1))
 dataset = lists; list(DataLoader(dataset, 3, num_workers=1))
@@ -320,9 +323,9 @@ ids = ids.short(); embedding(ids)
 ids = ids.numpy(); embedding(ids)
 ids = ids.tolist(); embedding(ids)
 [embedding-range]
-ids = ids + 5; embedding(ids)
+ids, vocab_size = ids + 5, 20; embedding(ids)
 ids = ids.masked_fill(padding, -100); embedding(ids)
-ids = pack(ids + 5, lengths).data; embedding(ids)
+ids, vocab_size = pack(ids + 5, lengths).data, 20; embedding(ids)
 nn.EmbeddingBag(5, 3)(ids)
 nn.Embedding(5, 3, max_norm=1.0)(ids)
 [embedding-padding-idx]
@@ -347,6 +350,13 @@ conv, x = nn.Conv1d(5, 2, 3, dilation=3), x.transpose(1, 2); conv(x)
 out, lengths = x, torch.tensor(lengths); out.gather(1, (lengths - 1).view(-1, 1))
 [loss-pad-label]
 labels = ids.masked_fill(padding, -1); F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+labels = ids.masked_fill(padding, -100); F.cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=0)
+labels = ids.masked_fill(padding, -2); nn.NLLLoss(ignore_index=-1)(logits.transpose(1, 2), labels)
+[labels-ragged]
+labels = lists; torch.tensor(labels)
+labels = list(map(torch.tensor, lists)); torch.stack(labels)
+labels = lists; list(DataLoader([{"x": row, "labels": torch.tensor(tags)} for row, tags in zip(x, labels)], 3))
+labels = lists; items = [{"x": [1, 2], "labels": row} for row in labels]; torch.tensor([item["labels"] for item in items])
 [padding-mask-dtype]
 attention(x, x, x, key_padding_mask=attention_mask)
 encoder()(zeros(3, 4, 8), src_key_padding_mask=attention_mask)
@@ -439,6 +449,11 @@ mask = mask.float(); ~mask
 mask = mask.float(); x[mask]
 mask = mask.float(); torch.where(mask[..., None], x, 0)
 [unrelated]
+a, mask = zeros(2, 8, 8), zeros(2, 6, 6); a * mask
+a, mask = zeros(2, 8, 8), zeros(2, 6, 6).bool(); a[mask]
+a, mask = zeros(2, 3, 8, 8), zeros(2, 1, 6, 6); a * mask
+image, mask = zeros(8, 8, 3), zeros(8, 8); image * mask
+img, mask = zeros(8, 8, 3), zeros(8, 6).bool(); img[mask]
 list(DataLoader([{"image": zeros(3, 4, 4), "meta": None}] * 2, 2))
 nn.Conv1d(7, 2, 1)(x)
 nn.Conv2d(1, 1, 9)(x[:, None])
@@ -495,10 +510,70 @@ None.shape
 raise MemoryError
 """
 
+CUDA = """
+[mask-device]
+x = x.cuda(); x * mask[..., None]
+x = x.cuda(); x.masked_fill(padding[..., None], 0)
+x, lengths = x.cuda(), torch.tensor(lengths).cuda(); torch.arange(4) < lengths[:, None]
+x, lengths = x.cuda(), torch.tensor(lengths); x.sum(1) / lengths[:, None]
+x = x.cuda(); attention.cuda()(x, x, x, key_padding_mask=padding)
+x, q = x.cuda(), q.cuda(); F.scaled_dot_product_attention(q, q, q, attn_mask=mask[:, None, None])
+[two-devices]
+model = layer.cuda(); model(x)
+model = layer; x[mask.cuda()]
+model = layer.cuda(); F.cross_entropy(logits.cuda().flatten(0, 1), labels.flatten())
+[lengths-device]
+x, lengths = x.cuda(), torch.tensor(lengths).cuda(); pack(x, lengths)
+x, lengths = x.cuda(), torch.tensor([4, 2, 1]).cuda(); pack_padded_sequence(x, lengths, True)
+"""
+
+TRANSFORMERS_SETUP = (
+    TORCH_SETUP
+    + """
+import tokenizers, transformers
+from transformers import DataCollatorForLanguageModeling as Modeling, DataCollatorWithPadding as Padding
+
+words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"end": 0, "a": 1, "b": 2}, "end"))
+words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="end")
+texts, batch = ["a end", "a b a end"], {"input_ids": ids}
+dataset = [{"input_ids": row, "labels": row} for row in lists]
+tiny = dict(vocab_size=10, hidden_size=4, num_hidden_layers=1, num_attention_heads=1, bos_token_id=0, eos_token_id=0)
+
+def padder():
+    tokenizer.pad_token = "end"
+    return tokenizer
+"""
+)
+
+TRANSFORMERS = """
+[tokenizer-pad-token]
+tokenizer(texts, padding=True)
+Padding(tokenizer)([{"input_ids": row} for row in lists])
+Modeling(tokenizer, mlm=False)(lists)
+[model-pad-token]
+model = transformers.GPT2ForSequenceClassification(transformers.GPT2Config(**tiny)); model(**batch)
+batch["labels"] = ids; model = transformers.T5ForConditionalGeneration(transformers.T5Config(**tiny, d_ff=4, num_decoder_layers=1, pad_token_id=None, decoder_start_token_id=0)); model(**batch)
+[collator-labels]
+Padding(padder())(dataset)
+Modeling(padder(), mlm=False)(dataset)
+list(DataLoader(dataset, 3, collate_fn=Padding(padder()), num_workers=1))
+padder(); transformers.default_data_collator(dataset)
+[labels-ragged]
+labels = lists; Padding(padder())([{"input_ids": row, "ner_tags": row} for row in labels])
+[collator-other-entry]
+dataset = [{"input_ids": row, "word_ids": row} for row in lists]; Padding(padder())(dataset)
+[ragged-rows]
+rows = lists; tokenizer(texts, return_tensors="pt")
+[unrelated]
+Padding(padder())([{"input_ids": row, "labels": "positive"} for row in lists])
+"""
+
 TF_SETUP = """
 import numpy as np, tensorflow as tf, keras
 from tensorflow.io import FixedLenFeature as Fixed, FixedLenSequenceFeature as Steps
 from tensorflow.io import parse_sequence_example as parse_batch, parse_single_sequence_example as parse
+from keras.src.backend.tensorflow.rnn import _assert_valid_mask as check_for_cudnn
 Dataset, layers = tf.data.Dataset, keras.layers
 
 def make(steps):
@@ -520,12 +595,13 @@ def length(row, *rest):
 def model():
     return keras.Sequential([keras.Input((None, 5)), layers.LSTM(2)])
 
-lists, lengths, longest, max_length = [[4, 9], [7, 3, 8, 5], [6]], [2, 4, 1], 4, 3
+lists, lengths, longest, max_length, vocab_size = [[4, 9], [7, 3, 8, 5], [6]], [2, 4, 1], 4, 3, 10
 rows = [np.ones((n, 5), "float32") for n in lengths]
 box = np.empty(3, object)
 box[:] = rows
 x, mask, ids = np.ones((3, 4, 5), "float32"), tf.sequence_mask(lengths), lists
 ds = Dataset.range(1, 5).map(tf.range)
+labels, logits = tf.sparse.from_dense([[1], [2], [3]]), tf.zeros((3, 4, 6))
 example, key = make([[1], [2]]), "beats"
 record = example.SerializeToString()
 records, context, spec = [record, record], {"label": Fixed([], tf.int64)}, {key: Steps([], tf.int64)}
@@ -593,7 +669,11 @@ ds = Dataset.from_tensor_slices(tf.ragged.constant(lists)); ds.padded_batch(3)
 ds = Dataset.range(5).window(2); ds.padded_batch(3)
 [tf-unknown-rank]
 ds = ds.map(lambda row: tf.py_function(lambda v: v, [row], tf.int64)); ds.padded_batch(3)
+ds = ds.map(lambda row: (tf.py_function(lambda v: v[:, None], [row], tf.int64), 1)); ds.padded_batch(3)
+[tf-part-rank]
 ds = ds.map(lambda row: tf.py_function(lambda v: v, [row], tf.int64)); list(ds.padded_batch(3, [None, None]))
+ds = Dataset.from_generator(lambda: ((row, 1) for row in rows), (tf.float32, tf.int32)); list(ds.padded_batch(3, ([None], [])))
+ds = Dataset.from_generator(lambda: ({"x": row, "y": 1} for row in lists), {"x": tf.int32, "y": tf.int32}); list(ds.padded_batch(3, {"x": [None], "y": [None]}))
 [tf-bucket-sizes]
 ds.bucket_by_sequence_length(length, [3], [2])
 ds.bucket_by_sequence_length(length, [3], 2)
@@ -718,7 +798,17 @@ write(); lists = spec; parse(record[:-2], context, lists)
 write(); lists = spec; tf.train.SequenceExample.FromString(record[:-2])
 [tf-mask-feature-axis]
 mask = tf.cast(mask, tf.float32); x = tf.constant(x); x * mask
+[keras-cudnn-padding]
+check_for_cudnn(mask[:, ::-1])
+tf.function(check_for_cudnn)(tf.sequence_mask([2, 0]))
+[tf-ctc-lengths]
+tf.nn.ctc_loss(labels, logits, None, [4, 8, 2], logits_time_major=False, blank_index=0)
+tf.compat.v1.nn.ctc_loss(labels, logits, lengths)
+tf.nn.ctc_greedy_decoder(tf.transpose(logits, [1, 0, 2]), [4, 8, 2])
+[tf-ctc-too-few-frames]
+labels = tf.sparse.from_dense([[1, 2], [2, 0], [3, 4]]); tf.nn.ctc_loss(labels, logits, None, lengths, False, blank_index=0)
 [unrelated]
+image, mask = tf.ones((8, 8, 3)), tf.ones((8, 8)); image * mask
 tf.ones((3, 4)) + tf.ones((3, 5))
 list(Dataset.range(2).map(lambda i: tf.ones((8 + i, 8 + i, 3))).batch(2))
 tf.ones((3, 4)) @ tf.ones((3, 4))
@@ -745,8 +835,22 @@ def table(text):
             yield code, line
 
 
-SETUPS = {"torch": TORCH_SETUP, "tensorflow": TF_SETUP}
-CASES = [("torch", *case) for case in table(TORCH)] + [("tensorflow", *case) for case in table(TF)]
+SETUPS = {
+    "torch": TORCH_SETUP,
+    "cuda": TORCH_SETUP,
+    "transformers": TRANSFORMERS_SETUP,
+    "tensorflow": TF_SETUP,
+}
+TABLES = {"torch": TORCH, "cuda": CUDA, "transformers": TRANSFORMERS, "tensorflow": TF}
+CASES = [(framework, *case) for framework, text in TABLES.items() for case in table(text)]
+
+
+def machine_for(framework):
+    if framework != "cuda":
+        return nullcontext()
+    from tests.simulated_gpu import simulated_gpu
+
+    return simulated_gpu()
 
 
 def raised(framework, mistake, path):

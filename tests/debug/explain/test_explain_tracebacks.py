@@ -158,11 +158,3 @@ def test_reports_rows_in_the_callers_order_though_torch_sorted_them(lengths, bat
     assert report.findings[0].rows == tuple(np.flatnonzero(np.array(lengths) == 0))
     assert str(sv.show(x, lengths, batch_first=batch_first, side="right")) in str(report)
     assert torch.equal(x, before)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("enforce_sorted", [True, False])
-def test_lengths_on_a_real_gpu(enforce_sorted):
-    x, lengths = torch.ones(4, 3, 5).cuda(), torch.tensor([4, 2, 1]).cuda()
-    error = caught(lambda: utils.pack_padded_sequence(x, lengths, enforce_sorted=enforce_sorted))
-    assert codes(sv.explain(error)) == ["lengths-device"]

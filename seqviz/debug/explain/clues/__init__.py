@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ....core.frameworks import is_a
 from ....drawing.picture import Picture
 from ..evidence import Evidence
-from ..values import is_a, sketch
+from ..sketch import sketch
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,19 @@ def where(flags: Iterable[Any]) -> tuple[int, ...]:
 
 def tensors_among(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if is_a(value, "Tensor")}
+
+
+def named(values: dict[str, Any], *roles: str) -> dict[str, Any]:
+    """The values whose names, such as `self.mask` or `batch["lengths"]`, give one of the roles."""
+    patterns = {"lengths": "len", "mask": "mask|pad", "labels": "label|tag|target"}
+    return {
+        k: v for k, v in values.items() if any(re.search(patterns[r], k.lower()) for r in roles)
+    }
+
+
+def about_images(e: Evidence) -> bool:
+    """An image's mask fails with the same words as a batch's, and at times the same shapes."""
+    return any(re.search("image|img|pixel", name.lower()) for name in e.operands)
 
 
 def sizes_quoted(e: Evidence) -> set[int]:

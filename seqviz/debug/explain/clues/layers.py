@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ....core.frameworks import to_numpy
+from ....core.frameworks import is_a, to_numpy
 from ....drawing.picture import Picture
 from ....drawing.scene import Face, prose, stack
 from ....drawing.views.grid import grid
 from ..evidence import Evidence
-from ..values import is_a, is_array, sketch
+from ..sketch import is_tensor, sketch
 from . import Clue, Seen, sizes_quoted, tensors_among, where
 
 
@@ -62,7 +62,7 @@ def rnn_no_feature_axis(e: Evidence) -> Clue:
 
 def rnn_given_lengths(e: Evidence) -> Clue:
     state = e.given["hx"]
-    return state.ndim == 1 if is_array(state) else type(state[0]) is int
+    return state.ndim == 1 if is_tensor(state) else type(state[0]) is int
 
 
 def rnn_state_fits_other_axis(e: Evidence) -> Clue:
@@ -85,7 +85,7 @@ def rnn_other_state(e: Evidence) -> Clue:
     wanted += [(*rows, rnn.hidden_size)] * is_a(rnn, "LSTM", "LSTMCell")
     parts = state if type(state) in (tuple, list) else [state]
     fits = state is None or (
-        is_array(state) == (len(wanted) == 1)
+        is_tensor(state) == (len(wanted) == 1)
         and all(is_a(part, "Tensor") for part in parts)
         and [tuple(part.shape) for part in parts] == wanted
         and ("type" not in e.message or all(part.dtype == _steps(e).dtype for part in parts))

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ....core.frameworks import is_a
 from ..evidence import Evidence
-from ..values import is_a
-from . import Clue, Seen, listing, sizes_quoted, tensors_among
+from . import Clue, Seen, about_images, inputs, listing, named, sizes_quoted, tensors_among
 
 
 def _attention(e: Evidence) -> tuple[tuple[int, ...], int, Any, Any]:
@@ -54,10 +54,9 @@ def in_attention(e: Evidence) -> Clue:
 
 
 def _masks(e: Evidence) -> dict[str, Any]:
-    return {
-        name: x
-        for name, x in tensors_among(e.operands).items()
-        if "mask" in name.lower() or "bool" in str(x.dtype)
+    tensors = {} if about_images(e) else tensors_among(e.operands)
+    return named(tensors, "mask") | {
+        name: x for name, x in tensors.items() if "bool" in str(x.dtype)
     }
 
 
@@ -95,15 +94,32 @@ def mask_lacks_query_axis(e: Evidence) -> Clue:
 
 def mask_other_width(e: Evidence) -> Clue:
     clash = sizes_quoted(e)
-    return _mask_meets(
-        e, lambda mask, x: mask[0] == x[0] and mask[1] != x[1] and {mask[1], x[1]} <= clash
-    )
+
+    def only_time_differs(mask: Any, x: Any) -> bool:
+        steps_fit = all(m in (1, n) for m, n in zip(mask[2:], x[2:], strict=False))
+        return steps_fit and mask[0] == x[0] and mask[1] != x[1] and {mask[1], x[1]} <= clash
+
+    return _mask_meets(e, only_time_differs)
 
 
 def mask_operand(e: Evidence) -> Clue:
-    masks = {name: x for name, x in _masks(e).items() if re.search("mask|pad", name.lower())}
+    masks = named(_masks(e), "mask")
     return bool(masks) and Seen(listing(masks))
 
 
 def in_masked_fill(e: Evidence) -> Clue:
     return bool(e.words & {"masked_fill", "masked_fill_"})
+
+
+def devices(e: Evidence) -> Clue:
+    tensors = tensors_among(inputs(e))
+    places = [f"{name} is on {x.device}" for name, x in tensors.items()]
+    return bool(places) and Seen(f"Here {'; '.join(places)}.")
+
+
+def mask_elsewhere(e: Evidence) -> Clue:
+    """A mask, or what one is made from, is on the CPU."""
+    passed = {name: x for call in e.calls for name, x in named(call.values, "mask").items()}
+    suspects = tensors_among(passed | _masks(e) | named(e.operands, "lengths"))
+    on_cpu = any(x.device.type == "cpu" for x in suspects.values())
+    return (on_cpu or bool(suspects and "arange" in e.words)) and (devices(e) or True)

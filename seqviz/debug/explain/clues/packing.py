@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ....core.frameworks import to_numpy
+from ....core.frameworks import is_a, to_numpy
 from ....drawing.picture import Picture
 from ....drawing.show import show
 from ..evidence import Evidence
 from ..expression import CALLS, names_in
-from ..values import is_a, is_array, sketch
-from . import Clue, Seen, inputs, listing, sizes_quoted, tensors_among, where
+from ..sketch import is_tensor, sketch
+from . import Clue, Seen, inputs, listing, named, sizes_quoted, tensors_among, where
 
 
 def _lengths(e: Evidence) -> list[int]:
@@ -104,14 +104,14 @@ def _packs(e: Evidence) -> bool:
 
 
 def packed_operand(e: Evidence) -> Clue:
-    named = "PackedSequence" in e.message
+    quoted = "PackedSequence" in e.message
     if "to unpack" in e.message and CALLS in e.words:
         return _packs(e) and not any(is_a(value, "Module") for value in e.operands.values())
     name, packed = next(iter(_packed(inputs(e)).items()), ("", None))
     if packed is None:
-        return named or _packs(e)
+        return quoted or _packs(e)
     # In packed.data[...] it is not the PackedSequence that is misused.
-    if not named and e.words & set(packed._fields):
+    if not quoted and e.words & set(packed._fields):
         return False
     return Seen(listing({name: packed}), draw=lambda: show(packed))
 
@@ -131,8 +131,8 @@ def packed_then_backward(e: Evidence) -> Clue:
 
 
 def _length_vectors(e: Evidence) -> dict[str, Any]:
-    tensors = tensors_among(e.operands)
-    return {name: x for name, x in tensors.items() if "len" in name.lower() and x.ndim == 1}
+    lengths = named(tensors_among(e.operands), "lengths")
+    return {name: x for name, x in lengths.items() if x.ndim == 1}
 
 
 def lengths_as_index(e: Evidence) -> Clue:
@@ -186,8 +186,8 @@ def _was_unpacked(e: Evidence, tensor: Any) -> bool:
 def _longest_rows(e: Evidence) -> set[int]:
     """The longest length of each PackedSequence or vector of lengths in sight."""
     widths = {len(packed.batch_sizes) for packed in _packed(e.nearby).values()}
-    for value in (value for name, value in e.nearby.items() if "len" in name.lower()):
-        if is_array(value) and len(value.shape) == 1 and "int" in str(value.dtype):
+    for value in named(e.nearby, "lengths").values():
+        if is_tensor(value) and len(value.shape) == 1 and "int" in str(value.dtype):
             value = to_numpy(value[:10_000]).tolist()
         if type(value) is list and value and all(type(n) is int for n in value):
             widths.add(max(value))
@@ -225,6 +225,5 @@ def unpacked_shards(e: Evidence) -> Clue:
 
 
 def lengths_gathered(e: Evidence) -> Clue:
-    used = e.words & tensors_among(e.nearby).keys()
-    has_lengths = any(re.search("len(gth)?s?$", name) for name in used)
+    has_lengths = bool(e.words & named(tensors_among(e.nearby), "lengths").keys())
     return "gather" in e.words and has_lengths and Seen(listing(tensors_among(e.operands)))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import UserDict
 from typing import Any
 
+from ....core.frameworks import is_a
 from ....drawing.show import show
 from ..evidence import Evidence
-from ..values import is_a, is_array, sketch
-from . import Clue, Seen, inputs, where
+from ..sketch import is_tensor, sketch
+from . import Clue, Seen, inputs, named, where
 
 CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "Tensor", "LongTensor", "FloatTensor"}
 
@@ -23,7 +25,7 @@ def _shape(row: Any) -> tuple[int, ...]:
     while _is_list(row) and len(shape) < 8:
         shape.append(len(row))
         row = row[0] if len(row) else None
-    return (*shape, *row.shape) if is_array(row) else tuple(shape)
+    return (*shape, *row.shape) if is_tensor(row) else tuple(shape)
 
 
 def _rows(e: Evidence) -> Any:
@@ -132,3 +134,42 @@ def missing_row(e: Evidence) -> Clue:
     """A field that is None in every item has nothing to do with sequences."""
     batches = [call.values["batch"] for call in e.calls if "batch" in call.values]
     return not batches or any(map(_shape, batches[-1]))
+
+
+def _ragged_entries(e: Evidence) -> dict[str, list[int]]:
+    """The lengths of each entry that a collator was handed, or has left, as uneven rows."""
+    if refused := re.search(r"features \(`(.*)` in this case", e.message):
+        if "value" not in e.nearby:  # in a worker
+            return {refused[1]: []}
+        columns = {refused[1]: e.nearby["value"]}
+    else:
+        lists = [call.values.get("batch") for call in e.calls] + [*e.operands.values()]
+        records = [v for v in lists if _is_list(v) and len(v) and isinstance(v[0], dict | UserDict)]
+        columns = {key: [r[key] for r in items] for items in records[:1] for key in items[0]}
+        columns = columns or {name: rows for name, rows in e.operands.items() if _is_list(rows)}
+    lengths = {key: [(*_shape(row), 0)[0] for row in rows] for key, rows in columns.items()}
+    return {str(key): counts for key, counts in lengths.items() if len(set(counts)) > 1}
+
+
+def _uneven(entries: dict[str, list[int]]) -> Clue:
+    facts = [
+        f"the rows of {key} " + (f"have lengths {sketch(lengths)}" if lengths else "are uneven")
+        for key, lengths in entries.items()
+    ]
+    return bool(facts) and Seen(f"Here {'; '.join(facts)}.")
+
+
+def ragged_labels(e: Evidence) -> Clue:
+    entries = _ragged_entries(e)
+    return named(entries, "labels") == entries and _uneven(entries)
+
+
+def labels_left_by_collator(e: Evidence) -> Clue:
+    entries = _ragged_entries(e)
+    in_transformers = "in this case" in e.message or "torch_default_data_collator" in e.imports
+    return in_transformers and "labels" in entries and _uneven(entries)
+
+
+def entry_left_by_collator(e: Evidence) -> Clue:
+    entries = _ragged_entries(e)
+    return not any(key.startswith("input_") for key in entries) and _uneven(entries)

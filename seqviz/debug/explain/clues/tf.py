@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ....core.frameworks import to_numpy
+from ....core.frameworks import is_a, to_numpy
 from ....drawing.show import show
 from ..evidence import Evidence
-from ..values import is_a, is_array, sketch
-from . import Clue, Seen, listing
+from ..sketch import is_tensor, sketch
+from . import Clue, Seen, about_images, listing, named
 from .rows import ragged, row_lengths
 
 
@@ -29,7 +29,7 @@ def unparsed_records(e: Evidence) -> Clue:
 
 def bad_batch_size(e: Evidence) -> Clue:
     size = e.given["batch_size"]
-    return not is_array(size) and not (isinstance(size, int | np.integer) and size > 0)
+    return not is_tensor(size) and not (isinstance(size, int | np.integer) and size > 0)
 
 
 def reading_padding_values(e: Evidence) -> Clue:
@@ -51,7 +51,9 @@ def bad_buckets(e: Evidence) -> Clue:
 
 def record_contents(e: Evidence) -> Seen:
     serialized = next(call.values["serialized"] for call in e.calls if "serialized" in call.values)
-    first = np.ravel(np.array(to_numpy(serialized) if is_array(serialized) else serialized, object))
+    first = np.ravel(
+        np.array(to_numpy(serialized) if is_tensor(serialized) else serialized, object)
+    )
     record = sys.modules["tensorflow"].train.SequenceExample.FromString(first[0])
 
     def holds(features: Any) -> str:
@@ -79,11 +81,11 @@ def parser_result(e: Evidence) -> Clue:
 
 
 def in_tf_mask(e: Evidence) -> Clue:
-    arrays = {name: x for name, x in e.operands.items() if is_array(x)}
-    shapes = [tuple(x.shape) for name, x in arrays.items() if "mask" in name.lower()]
+    arrays = {name: x for name, x in e.operands.items() if is_tensor(x)}
+    shapes = [tuple(x.shape) for x in named(arrays, "mask").values()]
     quoted = {tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)}
     fits = any(len(x) == 3 and x[:2] in quoted and x[:2] in shapes for x in quoted)
-    return fits and Seen(listing(arrays))
+    return fits and not about_images(e) and Seen(listing(arrays))
 
 
 def ragged_samples(e: Evidence) -> Clue:

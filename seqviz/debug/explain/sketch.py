@@ -1,20 +1,16 @@
-"""Recognise and describe a value found in a traceback."""
+"""Describe a value found in a traceback, without running its code."""
 
 from __future__ import annotations
 
 from typing import Any
 
-FRAMEWORKS = ("torch", "tensorflow", "keras", "numpy", "pandas")
+from ...core.frameworks import dtype_name, is_a
+
 BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), dict: ("{", "}")}
 
 
-def is_a(value: Any, *names: str) -> bool:
-    """isinstance for framework classes, by name, so that none is imported."""
-    classes = type(value).__mro__
-    return any(c.__name__ in names and c.__module__.startswith(FRAMEWORKS) for c in classes)
-
-
-def is_array(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
+    """By class: `frameworks.is_array` asks the value, which may run a user's __getattr__."""
     return is_a(value, "Tensor", "KerasTensor", "ndarray")
 
 
@@ -26,8 +22,8 @@ def sketch(value: Any, depth: int = 0) -> str:
         return repr(value).replace(", name=None", "")
     if is_a(value, "DatasetV2"):
         return f"a dataset of {sketch(value.element_spec, depth)}"
-    if is_array(value):
-        dtype = getattr(value.dtype, "name", None) or str(value.dtype).removeprefix("torch.")
+    if is_tensor(value):
+        dtype = dtype_name(value)
         noun = "array" if is_a(value, "ndarray") else "tensor"
         return f"{'an' if dtype[0] in 'io' else 'a'} {dtype} {noun} of shape {tuple(value.shape)}"
     if value is None or type(value) in (bool, int, float) or is_a(value, "number"):
