@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ...core.typeset import count, listed, text_width
 from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
-from .strategies import Comparison, Cost
+from .strategies import Cost, Packing, Strategies
 
 _BAR_WIDTH, _BAR_HEIGHT, _PITCH = 400, 20, 26
 _MOST_BUCKETS = 16
 Bar = tuple[str, float, float, Ink, str]  # name, real, real and padding, ink, figures
 
 
-def chart(comparison: Comparison, given: Cost, notes: list[str]) -> Scene:
-    batch_size, budget, boundaries, buckets, costs = comparison
+def chart(strategies: Strategies, given: Cost, notes: list[str]) -> Scene:
+    batch_size, budget, boundaries, buckets, costs, packing = strategies
     real = sum(int(bucket.sum()) for bucket in buckets)
     settings = f"Strategies take {count(batch_size, 'row')} a batch, or {count(budget, 'cell')}."
     title = (
@@ -23,7 +23,7 @@ def chart(comparison: Comparison, given: Cost, notes: list[str]) -> Scene:
     epoch: list[Bar] = [
         (
             name,
-            real,
+            real - cost.lost,
             cost.cells,
             0,
             f"{cost.padding_share(real):6.1%} padding  {cost.batches:{digits},} "
@@ -50,6 +50,7 @@ def chart(comparison: Comparison, given: Cost, notes: list[str]) -> Scene:
             prose("Cells computed: real steps solid, padding hatched", "heading"),
             prose(settings, ink="muted"),
             _bars(epoch, left),
+            *map(prose, _about(packing, real) if packing else []),
         ),
         stack(
             prose(f"{count(len(buckets), 'bucket')}{part}", "heading"),
@@ -59,6 +60,18 @@ def chart(comparison: Comparison, given: Cost, notes: list[str]) -> Scene:
         ),
         gap=20,
     )
+
+
+def _about(packing: Packing, real: int) -> list[str]:
+    rows = f"Packed: {count(packing.rows, 'row')} of {count(packing.max_length, 'step')}."
+    if not packing.too_long:
+        return [f"{rows} No sequence is longer than a row."]
+    verb = "is" if packing.too_long == 1 else "are"
+    return [
+        f"{rows} {count(packing.too_long, 'sequence')} {verb} longer than a row.",
+        f"Cutting to fit loses {packing.lost:,} of the {real:,} real steps. "
+        "The other strategies cut nothing.",
+    ]
 
 
 def _bars(bars: list[Bar], left: float) -> Scene:

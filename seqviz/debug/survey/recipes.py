@@ -1,4 +1,12 @@
-"""Code that applies a survey's boundaries, to paste into the user's own project."""
+"""Code that applies a survey's result, to paste into the user's own project."""
+
+from __future__ import annotations
+
+import sys
+from importlib.util import find_spec
+
+from .sources import Measured
+from .strategies import Strategies
 
 _TORCH = """\
 # PyTorch: lengths[i] is the length of dataset[i], and collate pads a batch
@@ -31,16 +39,79 @@ batches = dataset.shuffle({buffer}).bucket_by_sequence_length(
     bucket_batch_sizes=[{batch_size}] * {buckets},
 )"""
 
+_TRL = """\
+# TRL: dataset is a Hugging Face Dataset. batch_size=None packs it whole, not 1,000 at a time
+from trl import pack_dataset
 
-def recipes(boundaries: list[int], batch_size: int, rows: int, path: tuple, axis: int) -> str:
-    """`path` leads to the sequence in an element of the dataset, and `axis` is its time."""
+packed = pack_dataset(
+    dataset.select_columns({column!r}), {max_length}, map_kwargs={{"batch_size": None}}
+)"""
+
+_BEST_FIT = """\
+# Packing: sequences is a list of id sequences. The model must keep a row's documents apart
+import bisect
+import numpy as np
+
+rows, spaces = [], []  # spaces holds (free steps, row number), tightest first
+for ids in sorted((ids[:{max_length}] for ids in sequences if len(ids)), key=len, reverse=True):
+    at = bisect.bisect_left(spaces, (len(ids), 0))
+    if at == len(spaces):
+        spaces.append(({max_length}, len(rows)))
+        rows.append([])
+    free, number = spaces.pop(at)
+    rows[number].append(np.asarray(ids, np.int64))
+    bisect.insort(spaces, (free - len(ids), number))
+
+def joined(documents):
+    padding = np.zeros({max_length} - sum(map(len, documents)), np.int64)
+    ids = np.concatenate([*documents, padding])
+    positions = np.concatenate([np.arange(len(part)) for part in [*documents, padding]])
+    trained = (positions > 0) & (np.arange(len(ids)) < len(ids) - len(padding))
+    return dict(input_ids=ids, position_ids=positions, labels=np.where(trained, ids, -100))
+
+packed = [joined(documents) for documents in rows]"""
+
+_TORCH_PACKED = """\
+# PyTorch: batches of the packed rows
+import torch
+
+loader = torch.utils.data.DataLoader(packed, batch_size={batch_size}, shuffle=True)"""
+
+_TENSORFLOW_PACKED = """\
+# TensorFlow: batches of the packed rows
+import tensorflow as tf
+
+columns = {{key: np.stack([row[key] for row in packed]) for key in packed[0]}}
+batches = tf.data.Dataset.from_tensor_slices(columns).shuffle(len(packed)).batch({batch_size})"""
+
+_BUCKETED = {"torch": _TORCH, "tensorflow": _TENSORFLOW}
+_PACKED = {"torch": _TORCH_PACKED, "tensorflow": _TENSORFLOW_PACKED}
+
+
+def recipes(found: Measured, strategies: Strategies) -> str:
+    """For the framework that the source came from, or else for those that are installed."""
+    frameworks = [found.package] if found.package in _BUCKETED else [*filter(_has, _BUCKETED)]
+    if found.package == "datasets":
+        frameworks = frameworks[:1]
+    if not strategies.packing:
+        parts = [_BUCKETED[name] for name in frameworks or _BUCKETED]
+    elif found.package == "datasets" and found.path and found.widths is None and _has("trl"):
+        parts = [_TRL]  # not for rows that are stored padded: it would pack their padding too
+    else:
+        parts = [_BEST_FIT, *(_PACKED[name] for name in frameworks)]
     # tf.data hands a tuple over as separate arguments, and a dict as one.
-    in_dict = path and isinstance(path[0], str)
-    sequence = "element" + "".join(f"[{key!r}]" for key in path or (0,))
-    return f"{_TORCH}\n\n{_TENSORFLOW}".format(
-        boundaries=boundaries,
-        batch_size=batch_size,
-        buckets=len(boundaries) + 1,
-        buffer=min(rows, 10_000),
-        measure=f"lambda {'' if in_dict else '*'}element: tf.shape({sequence})[{axis}]",
+    in_dict = found.path and isinstance(found.path[0], str)
+    sequence = "element" + "".join(f"[{key!r}]" for key in found.path or (0,))
+    return "\n\n".join(parts).format(
+        boundaries=strategies.boundaries,
+        batch_size=strategies.batch_size,
+        buckets=len(strategies.boundaries) + 1,
+        buffer=min(len(found.lengths), 10_000),
+        measure=f"lambda {'' if in_dict else '*'}element: tf.shape({sequence})[{found.axis}]",
+        max_length=strategies.packing and strategies.packing.max_length,
+        column=list(found.path),
     )
+
+
+def _has(package: str) -> bool:
+    return bool(sys.modules[package] if package in sys.modules else find_spec(package))

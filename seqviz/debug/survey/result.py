@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,35 +15,48 @@ from ...drawing.painters.palette import palette_for
 from ...drawing.picture import Illustrated, Picture
 from .chart import chart
 from .recipes import recipes
-from .sources import Sample, sample
+from .sources import MAX_CELLS, Measured, measure
 from .strategies import compare, consecutive
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Survey(Illustrated):
-    """Padding shares, from 0 to 1: of the batches as they come, and of four other ways to batch.
+    """Padding shares, from 0 to 1: of the batches as they come, and of other ways to batch.
 
     `boundaries` are those of the "bucketed" strategy; a length equal to one is in the next bucket.
+    With `max_length`, "packed" takes `packed_rows` rows, and `too_long` sequences are cut to fit.
     """
 
     padding_share: float
     strategies: dict[str, float]
     boundaries: list[int]
+    packed_rows: int | None
+    too_long: int | None
     _recipes: str
     _picture: Picture | None
-    _sample: Sample
-    _settings: tuple[int, int, str]  # batch size, buckets, theme
+    _measured: Measured
+    _settings: tuple[int, int, int | None, str]  # batch size, buckets, max_length, theme
 
     def explore(self) -> Any:
-        """The picture under sliders for batch size and bucket count. No loader is read again."""
-        from .sliders import Sliders
+        """The picture under sliders for its settings. No loader is read again."""
+        from ipywidgets import SelectionSlider
 
-        batch_size, buckets, theme = self._settings
-        return Sliders(
-            lambda size, count: _surveyed(self._sample, size, count, theme)._drawn(),
-            batch_size,
-            buckets,
-        )
+        from ...widgets.live import LivePicture
+
+        def slider(name: str, value: int, options: Iterable[int]) -> SelectionSlider:
+            return SelectionSlider(options=sorted({*options, value}), value=value, description=name)
+
+        def draw(batch_size: int, buckets: int, max_length: int | None = None) -> Picture:
+            return _surveyed(self._measured, batch_size, buckets, max_length, theme)._drawn()
+
+        batch_size, buckets, max_length, theme = self._settings
+        controls = {
+            "batch_size": slider("batch size", batch_size, (2**n for n in range(10))),
+            "buckets": slider("buckets", buckets, range(1, 17)),
+        }
+        if max_length:
+            controls["max_length"] = slider("row length", max_length, (2**n for n in range(4, 18)))
+        return LivePicture(draw, **controls)
 
     def _words(self) -> str:
         return self._recipes
@@ -57,6 +71,7 @@ def survey(
     batch_size: int = 32,
     buckets: int = 8,
     max_batches: int = 1000,
+    max_length: int | None = None,
     lengths: Any = None,
     mask: Any = None,
     key_padding_mask: Any = None,
@@ -67,7 +82,7 @@ def survey(
     key: Any = None,
     theme: str = "light",
 ) -> Survey:
-    """Measure the padding of a loader, or of an array of lengths, and compare ways to cut it.
+    """Measure the padding of a loader, a data set or an array of lengths, and ways to cut it.
 
     >>> found = survey([2, 9, 1, 10, 2, 9, 2, 10], batch_size=4, buckets=2)
     >>> found.padding_share, found.strategies["bucketed"], found.boundaries
@@ -76,28 +91,45 @@ def survey(
     A loader is a DataLoader, a tf.data.Dataset or any iterable of batches. At most `max_batches`
     are read, each as `describe` would with the other keywords; `lengths` and the masks name
     entries of a batch. `batch_size` and `buckets` are for the strategies that are compared.
+    `max_length` adds "packed": sequences end to end in rows of that length.
+
+    >>> found = survey([2, 9, 1, 12, 2, 5], max_length=10)
+    >>> found.packed_rows, found.too_long
+    (3, 1)
     """
     batch_size = _positive("batch_size", batch_size)
     buckets = _positive("buckets", buckets)
     max_batches = _positive("max_batches", max_batches)
+    max_length = None if max_length is None else _positive("max_length", max_length)
+    if max_length and max_length >= MAX_CELLS:
+        raise ValueError(
+            "max_length is over the limit of 2**60 steps.\nPass the length of one row."
+        )
     palette_for(theme)  # refuse a misspelt theme before reading a slow loader
     how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
-    found = sample(source, lengths, how, batch_size, max_batches)
-    return _surveyed(found, batch_size, buckets, theme)
+    found = measure(source, lengths, how, batch_size, max_batches)
+    return _surveyed(found, batch_size, buckets, max_length, theme)
 
 
-def _surveyed(found: Sample, batch_size: int, buckets: int, theme: str) -> Survey:
+def _surveyed(
+    found: Measured, batch_size: int, buckets: int, max_length: int | None, theme: str
+) -> Survey:
     real = int(found.lengths.sum())
-    given = found.cost or consecutive(found.lengths, batch_size)
-    comparison = compare(np.sort(found.lengths), batch_size, buckets)
+    given = found.cost or consecutive(
+        found.lengths if found.widths is None else found.widths, batch_size
+    )
+    strategies = compare(np.sort(found.lengths), batch_size, buckets, max_length)
+    packing = strategies.packing
     return Survey(
         given.padding_share(real),
-        {name: cost.padding_share(real) for name, cost in comparison.costs.items()},
-        comparison.boundaries,
-        recipes(comparison.boundaries, batch_size, len(found.lengths), found.path, found.axis),
-        Picture(chart(comparison, given, found.notes), theme),
+        {name: cost.padding_share(real) for name, cost in strategies.costs.items()},
+        strategies.boundaries,
+        packing.rows if packing else None,
+        packing.too_long if packing else None,
+        recipes(found, strategies),
+        Picture(chart(strategies, given, found.notes), theme),
         found,
-        (batch_size, buckets, theme),
+        (batch_size, buckets, max_length, theme),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
@@ -15,25 +16,47 @@ from ...core.reading import Field, How, read_one
 from ...core.typeset import brief
 from ..progress import progress
 from .strategies import Cost
+from .tables import column_lengths
 
 MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
+MAX_LENGTHS = 50_000_000  # a survey holds a few int64 copies of them
 _MOST_NOTES = 4
-_WANTED = "survey takes a loader (any iterable of batches) or a 1-D array of lengths"
+_WANTED = "survey takes an iterable of batches, a Hugging Face Dataset or a 1-D array of lengths"
+_STOPPED = "Stopped at max_batches={:,}; raise it to read more."
 _HINT = "For one batch, pass [batch]. For sequences not yet batched, pass [len(s) for s in rows]."
 
 
-class Sample(NamedTuple):
+class Measured(NamedTuple):
     lengths: np.ndarray
     cost: Cost | None  # of a loader's batches
     notes: list[str]
     path: tuple = ()  # of the sequences, in a record
     axis: int = 0  # of time, in one sequence
+    widths: np.ndarray | None = None  # of sequences that are stored with padding
+    package: str = ""  # that the source came from
 
 
-def sample(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Sample:
-    stopped = f"Stopped at max_batches={max_batches:,}; raise it to read more."
+def measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Measured:
+    packages = [str(kind.__module__).partition(".")[0] for kind in type(source).__mro__]
+    package = next((p for p in packages if p in ("datasets", "torch", "tensorflow")), "")
+    if package != "datasets":
+        return _measure(source, lengths, how, batch_size, max_batches)._replace(package=package)
+    total = _announced_length(source)
+    _within_limit(most := max_batches * batch_size if total is None else total)
+    path, real, stored = column_lengths(source, lengths, how, most)
+    notes = [_STOPPED.format(max_batches)] * (total is None and len(real) == most)
+    widths = None if np.array_equal(real, stored, equal_nan=True) else _whole(stored)
+    return Measured(_whole(real), None, notes, path, 0, widths, package)
+
+
+def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Measured:
+    stopped = _STOPPED.format(max_batches)
     notes = []
-    if is_array(source):
+    if isinstance(source, range) and source:
+        _within_limit((source[-1] - source[0]) // source.step + 1)  # len() overflows
+        source = np.arange(source.start, source.stop, source.step)
+    elif is_array(source):
+        _within_limit(math.prod(source.shape))
         source = source if np.ma.isMA(source) else to_numpy(source)
     elif isinstance(source, str | bytes | Mapping | Set) or not isinstance(source, Iterable):
         raise TypeError(f"{_WANTED}, not a {type(source).__name__}.\n{_HINT}")
@@ -47,16 +70,27 @@ def sample(source: Any, lengths: Any, how: How, batch_size: int, max_batches: in
             found = _stream(batches, min(total or max_batches, max_batches), lengths, how)
             cut_short = found.cost is not None and found.cost.batches == max_batches != total
             return found._replace(notes=[stopped] * cut_short + found.notes)
-        if not isinstance(source, list | tuple | range | np.ndarray):  # it may never end
-            total, most = _announced_length(source), max_batches * batch_size
+        total, most = _announced_length(source), max_batches * batch_size
+        _within_limit(total or 0)
+        if not isinstance(source, list | tuple | np.ndarray):  # it may never end
+            most = min(most, MAX_LENGTHS + 1)
             source = list(islice(chain(head, items), total or most))
+            _within_limit(len(source))
             notes = [stopped] * (not total and len(source) == most)
     if given := [name for name, v in {"lengths": lengths, **vars(how)}.items() if v is not None]:
         raise ValueError(
             f"{given[0]}= says how to read a loader's batches, but survey was given lengths.\n"
             "Leave it out."
         )
-    return Sample(_whole(source), None, notes)
+    return Measured(_whole(source), None, notes)
+
+
+def _within_limit(size: int) -> None:
+    if size > MAX_LENGTHS:
+        raise ValueError(
+            f"{size:,} lengths are over survey's limit of {MAX_LENGTHS:,}.\n"
+            "Survey a random sample: a million lengths give nearly the same shares."
+        )
 
 
 def _announced_length(source: Any) -> int | None:
@@ -95,7 +129,7 @@ def _whole(source: Any) -> np.ndarray:
     return lengths.astype(np.int64, copy=False)
 
 
-def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sample:
+def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Measured:
     names = {"lengths": lengths, "mask": how.mask, "key_padding_mask": how.key_padding_mask}
     for keyword, value in names.items():
         if not isinstance(value, str | int | tuple | None):
@@ -122,7 +156,7 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sa
             seen.append(field.layout.lengths)
             widths.append(field.layout.width)
             notes |= dict.fromkeys(field.layout.assumptions)
-            if field.store.kind != "dense":
+            if field.kind != "dense":
                 notes["These batches hold no padding. Each is counted as if it were padded."] = None
     rows, joined = np.array([len(batch) for batch in seen]), np.concatenate(seen)
     if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
@@ -134,7 +168,7 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Sa
     shown = list(notes)[:_MOST_NOTES]
     if left_out := len(notes) - len(shown):
         shown.append(f"… and {left_out:,} more such notes; describe one batch to see its own.")
-    return Sample(joined, Cost(len(seen), int(rows @ widths)), shown, path, field.store.axis_in_row)
+    return Measured(joined, Cost(len(seen), int(rows @ widths)), shown, path, field.axis_in_row)
 
 
 def _read(batch: Any, number: int, lengths: Any, how: How) -> Field:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +13,31 @@ from .boundaries import best_boundaries
 class Cost(NamedTuple):
     batches: int
     cells: float  # real steps and padding
+    lost: int = 0  # real steps that were cut off
 
     def padding_share(self, real: int) -> float:
-        return max(0.0, 1 - real / self.cells) if self.cells else 0.0
+        return max(0.0, 1 - (real - self.lost) / self.cells) if self.cells else 0.0
 
 
-class Comparison(NamedTuple):
+class Packing(NamedTuple):
+    max_length: int
+    rows: int
+    too_long: int  # sequences
+    lost: int  # their steps past max_length
+
+
+class Strategies(NamedTuple):
     batch_size: int
     budget: int  # cells in a batch of the "token budget" strategy
     boundaries: list[int]
     buckets: list[np.ndarray]  # the lengths in each
     costs: dict[str, Cost]
+    packing: Packing | None
 
 
-def compare(ascending: np.ndarray, batch_size: int, buckets: int) -> Comparison:
+def compare(
+    ascending: np.ndarray, batch_size: int, buckets: int, max_length: int | None
+) -> Strategies:
     boundaries = best_boundaries(ascending, buckets)
     groups = np.split(ascending, ascending.searchsorted(boundaries))
     # As many real steps as an average batch holds, and room for any one row.
@@ -36,7 +48,11 @@ def compare(ascending: np.ndarray, batch_size: int, buckets: int) -> Comparison:
         "bucketed": bucketed(groups, batch_size),
         "token budget": budgeted(ascending, budget),
     }
-    return Comparison(batch_size, budget, boundaries, groups, costs)
+    packing = packed(ascending, max_length) if max_length else None
+    if packing:
+        batches = -(-packing.rows // batch_size)
+        costs["packed"] = Cost(batches, packing.rows * packing.max_length, packing.lost)
+    return Strategies(batch_size, budget, boundaries, groups, costs, packing)
 
 
 def consecutive(lengths: np.ndarray, batch_size: int) -> Cost:
@@ -87,3 +103,40 @@ def budgeted(ascending: np.ndarray, budget: int) -> Cost:
         cells += int(widths.sum()) * room + min(left, 0) * widths.item(-1)
         left = max(left, 0)
     return Cost(batches, cells)
+
+
+def packed(ascending: np.ndarray, max_length: int) -> Packing:
+    """Best fit, longest first, of sequences that are cut to `max_length`."""
+    most = min(max_length, ascending.item(-1))
+    empty, fitting = ascending.searchsorted([0, most], "right")
+    over = ascending[fitting:] - most
+    kept = np.minimum(ascending[empty:], most)
+    starts = np.flatnonzero(np.diff(kept, prepend=0))
+    counts = np.diff(starts, append=len(kept))
+    rows = _rows_needed(kept[starts][::-1].tolist(), counts[::-1].tolist(), max_length)
+    return Packing(max_length, rows, len(over), int(over.sum()))
+
+
+def _rows_needed(descending: list[int], counts: list[int], max_length: int) -> int:
+    """Rows with the same free space are alike, so each turn fills a whole group of them."""
+    most = sum(counts)
+    roomy = [(max_length, most)]  # (free space, rows) where this length fits, the tightest last
+    tight: list[tuple[int, int]] = []  # the others, as a heap of (-free space, rows)
+    for length, left in zip(descending, counts, strict=True):
+        while tight and -tight[0][0] >= length:
+            key, rows = heappop(tight)
+            while tight and tight[0][0] == key:
+                rows += heappop(tight)[1]
+            roomy.append((-key, rows))
+        while left:
+            space, rows = roomy.pop()
+            # The best fit stays the best until it has no room for another.
+            filled, rest = divmod(min(left, rows * (space // length)), space // length)
+            left -= filled * (space // length) + rest
+            if filled and space % length:
+                heappush(tight, (-(space % length), filled))
+            if untouched := rows - filled - bool(rest):
+                roomy.append((space, untouched))
+            if rest:
+                roomy.append((space - rest * length, 1))
+    return most - (roomy[0][1] if roomy and roomy[0][0] == max_length else 0)

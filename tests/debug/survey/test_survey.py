@@ -1,5 +1,6 @@
 """Surveys of plain lengths, against figures counted the slow way."""
 
+import tracemalloc
 from itertools import count, permutations
 
 import numpy as np
@@ -7,8 +8,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from IPython.core.interactiveshell import InteractiveShell
-from IPython.utils.capture import capture_output
 
 import seqviz as sv
 from seqviz import course
@@ -51,7 +50,7 @@ def test_fixed_orders_match_a_count(lengths, size):
 
 @given(LENGTHS, st.integers(40, 400))
 def test_a_token_budget_takes_as_many_batches_as_a_loop(lengths, budget):
-    assert budgeted(np.sort(lengths), budget) == filled_to(lengths, budget)
+    assert budgeted(np.sort(lengths), budget)[:2] == filled_to(lengths, budget)
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=6), st.integers(1, 7), st.integers(1, 3))
@@ -112,6 +111,9 @@ def test_endless_lengths_stop_and_say_so():
         ([3], {"batch_size": 0}, ValueError, "batch_size is 0"),
         ([3], {"buckets": 2.5}, TypeError, "buckets is 2.5"),
         ([3], {"max_batches": None}, TypeError, "max_batches is None"),
+        ([3], {"max_length": 0}, ValueError, "max_length is 0"),
+        ([3], {"max_length": 1e30}, TypeError, "max_length is 1e"),
+        ([3], {"max_length": 10**400}, ValueError, "limit"),
         ([3], {"theme": "sepia"}, ValueError, "sepia"),
     ],
 )
@@ -132,17 +134,28 @@ def test_the_picture_gives_every_figure(lengths, tmp_path):
 
 def test_the_sliders_redraw_the_survey():
     lengths = course.sentence_lengths()
-    widget = sv.survey(lengths, batch_size=24).explore()
-    controls, canvas = widget.children
-    controls.children[0].value, controls.children[1].value = 64, 3
-    expected = sv.survey(lengths, batch_size=64, buckets=3)
-    assert repr(widget) in str(expected)
-    assert f"{expected.strategies['bucketed']:.1%}" in canvas.value
+    assert "max_length" not in sv.survey(lengths).explore().controls
+    widget = sv.survey(lengths, batch_size=24, max_length=100).explore()
+    settings = {"batch_size": 64, "buckets": 3, "max_length": 32}
+    for name, value in settings.items():
+        widget.controls[name].value = value
+    assert str(widget.result) in str(sv.survey(lengths, **settings))
 
-    InteractiveShell.instance()
-    try:
-        with capture_output() as shown:
-            widget._ipython_display_()
-    finally:
-        InteractiveShell.clear_instance()
-    assert {"image/png", "application/vnd.jupyter.widget-view+json"} < set(shown.outputs[0].data)
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        range(10**9),
+        range(10**30, 0, -1),
+        np.broadcast_to(1, 10**9),
+        np.broadcast_to(1, (10**5,) * 2),
+    ],
+    ids=["range", "huge range", "broadcast", "two axes"],
+)
+def test_too_many_lengths_are_refused_before_they_are_copied(source):
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="limit of 50,000,000"):
+        sv.survey(source)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**7

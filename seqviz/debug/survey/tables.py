@@ -1,0 +1,74 @@
+"""The lengths of the sequences in a Hugging Face Dataset, read from its Arrow columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.reading import How
+
+_CHUNK = 10_000
+
+
+def column_lengths(
+    dataset: Any, lengths: Any, how: How, most: int
+) -> tuple[tuple, np.ndarray, np.ndarray]:
+    """The sequences' column as a path, their real lengths, and their lengths as stored."""
+    if isinstance(dataset, Mapping):
+        raise TypeError(
+            f"survey takes one split, but got {list(dataset)}.\nPass one, as in dataset['train']."
+        )
+    if unused := [k for k, v in vars(how).items() if v is not None and k not in ("key", "mask")]:
+        raise ValueError(
+            f"{unused[0]}= says how to read a loader's batches, but survey was given a Dataset.\n"
+            "Leave it out. key=, mask= and lengths= name a Dataset's columns."
+        )
+    table = dataset.with_format("arrow")
+    first = next(iter(table.iter(1)), None)
+    if first is None:
+        raise ValueError("The Dataset has no rows, so there is nothing to survey.")
+    names = first.column_names
+    lists = [name for name in names if hasattr(first[name].chunk(0), "value_lengths")]
+    key = how.key or (
+        "input_ids" if "input_ids" in lists else lists[0] if len(lists) == 1 else None
+    )
+    mask = how.mask
+    if mask is None and key == "input_ids" and "attention_mask" in lists:
+        mask = "attention_mask"
+    numbers = [name for name in names if name not in lists]
+    for keyword, name, choices in (
+        ("key", key, lists),
+        ("mask", mask, lists),
+        ("lengths", lengths, numbers),
+    ):
+        if name is not None and not (isinstance(name, str) and name in choices):
+            raise ValueError(f"{keyword}= must name one of the Dataset's columns {choices}.")
+    if key is None and lengths is None:
+        raise ValueError(
+            f"Of the Dataset's columns {names}, {len(lists) or 'none'} hold sequences.\n"
+            "Tokenize it first, or name a column: of sequences with key=, of counts with lengths=."
+        )
+    real, stored = [], []
+    wanted = [name for name in names if name in (key, mask, lengths)]
+    for chunk in table.select_columns(wanted).iter(min(_CHUNK, most)):
+        if mask is None and lengths is not None:
+            real.append(chunk[lengths].to_numpy())
+        else:
+            real.append(_steps(chunk[key]) if mask is None else _ones(chunk[mask]))
+        stored.append(real[-1] if key is None else _steps(chunk[key]))
+        if sum(map(len, real)) >= most:
+            break
+    return (key,) if key else (), np.concatenate(real)[:most], np.concatenate(stored)[:most]
+
+
+def _steps(column: Any) -> np.ndarray:
+    """NaN for a missing row."""
+    return column.combine_chunks().value_lengths().to_numpy(zero_copy_only=False)
+
+
+def _ones(column: Any) -> np.ndarray:
+    rows = column.combine_chunks()
+    flags = rows.flatten().to_numpy(zero_copy_only=False) != 0
+    return np.bincount(rows.value_parent_indices().to_numpy()[flags], minlength=len(rows))
