@@ -16,7 +16,7 @@ import torch
 from torch.nn.utils.rnn import PackedSequence
 
 from seqviz import course
-from seqviz.course import grade
+from seqviz.course import grade, runs
 from tests.simulated_gpu import simulated_gpu
 
 SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
@@ -33,10 +33,6 @@ def moved(value, device):
             key: part if STAYS_ON_THE_CPU.search(str(key)) else moved(part, device)
             for key, part in value.items()
         }
-    if callable(value) and device == "cuda":  # a grader's model that has no `to`
-        return lambda *args, **kwargs: moved(
-            value(*moved(args, "cpu"), **moved(kwargs, "cpu")), device
-        )
     return value
 
 
@@ -61,7 +57,8 @@ def run_solution(stub, solution, names):
     *definitions, call = map(ast.unparse, ast.parse(stub).body)
     names = dict(names)
     exec("\n".join([*definitions, solution]), names)
-    with patch.object(course, "grade", grade_with_gpu_arguments):
+    # grade would keep on the CPU whatever is sent to one of GPUS.
+    with patch.object(course, "grade", grade_with_gpu_arguments), patch.object(runs, "GPUS", ()):
         verdict = eval(call, names)
     assert verdict.ok, str(verdict)
 
