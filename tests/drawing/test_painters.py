@@ -10,11 +10,11 @@ from PIL import Image
 
 import seqviz as sv
 from seqviz.core.typeset import FONTS, text_width
-from seqviz.drawing.painters import glyphs, mpl
+from seqviz.drawing.painters import glyphs, mpl, svg
 from seqviz.drawing.painters.palette import paint_of, palette_for
 from seqviz.drawing.painters.shapes import MARGIN
 from seqviz.drawing.scene import Cell, Face, Raster
-from tests.pictures import AWKWARD, tokens
+from tests.pictures import AWKWARD, pixels_of, placed, tokens
 
 WORDS = ["to", "model", "a", "pads"]
 SVG = "{http://www.w3.org/2000/svg}"
@@ -29,13 +29,6 @@ def colour_at(image, x, y):
     return np.array(
         image.getpixel((round((x + MARGIN) * mpl.SCALE), round((y + MARGIN) * mpl.SCALE)))
     )
-
-
-def placed(picture, kind):
-    for block in picture._scene.blocks:
-        for item in block.items:
-            if isinstance(item, kind):
-                yield item._replace(x=item.x + block.x, y=item.y + block.y)
 
 
 def test_a_notebook_gets_an_opaque_png_at_half_size_and_text():
@@ -56,6 +49,21 @@ def test_each_cell_is_painted_where_the_scene_puts_it(theme):
         assert abs(colour_at(image, cell.x + 6, cell.y + 6) - fill).max() < 7
         middle = [colour_at(image, cell.x + x / 2, cell.y + 16) for x in range(18, 40)]
         assert abs(np.array(middle) - fill).max() > 80, "no letter"
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_padding_and_nothing_else_is_hatched(theme):
+    picture = sv.show([[" ", " ", " "], [" "]], view="padded", theme=theme)
+    image, root = pixels_of(picture), xml.fromstring(svg.paint(picture._scene, picture._palette))
+    stripes = []
+    for cell in placed(picture, Cell):
+        line = image[
+            int(2 * cell.y) + 9, int(2 * cell.x) + 8 : int(2 * (cell.x + cell.width)) - 8, 0
+        ]
+        stripes.append(np.count_nonzero(np.diff(abs(line - np.median(line)) > 12)) >= 4)
+    assert stripes == [False, False, False, True, False, True]  # column by column
+    hatched = [g.find(f"{SVG}text").text for g in root.iter(f"{SVG}g") if g.findall(f"{SVG}path")]
+    assert hatched == ["0", "0"]
 
 
 def test_an_overview_is_the_right_way_up_and_small():
@@ -128,6 +136,7 @@ def test_text_has_enough_contrast(theme):
 
     palette = palette_for(theme)
     faces = [Face("", row, faded=faded) for row in range(7) for faded in (True, False)]
+    faces += [Face("", level=level) for level in [*np.linspace(-1, 1, 49), np.nan]]
     paints = [paint_of(face, palette) for face in [*faces, Face("", padding=True)]]
     pairs = [(paint.text, paint.fill) for paint in paints]
     pairs += [

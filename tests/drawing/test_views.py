@@ -7,27 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seqviz as sv
-from seqviz.drawing.scene import MAX_WIDTH, Raster
-from seqviz.drawing.views import VIEWS
+from seqviz.core.reading import How, read
+from seqviz.drawing.scene import MAX_WIDTH, Cell, Link, Raster
+from seqviz.drawing.views import LAYOUTS, Options, draw
 from tests.containers import CONTAINERS, numbered, padded
-from tests.pictures import AWKWARD, boxes, cells, tokens
+from tests.pictures import AWKWARD, assert_tidy, cells, placed, tokens
 
 WORDS = ["to", "model", "a", "pads"]
 
 
-def assert_tidy(scene):
-    found = np.array(list(boxes(scene)))
-    left, top, right, bottom = found.T
-    assert left.min() > -1 and top.min() > -1
-    assert right.max() < scene.width + 1 and bottom.max() < scene.height + 1
-    across = np.minimum.outer(right, right) - np.maximum.outer(left, left)
-    down = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
-    assert not np.triu((across > 0.5) & (down > 0.5), 1).any()
-
-
 @given(
     st.lists(st.integers(0, 45), min_size=1, max_size=6),
-    st.sampled_from(list(VIEWS)),
+    st.sampled_from([*LAYOUTS, "values", "aligned"]),
     st.sampled_from(["right", "left"]),
     st.booleans(),
     st.sampled_from([None, 0, 3, 99]),
@@ -40,7 +31,7 @@ def test_nothing_overlaps_or_spills_and_every_token_is_drawn(lengths, view, side
     assert len(tokens(picture)) == sum(lengths)
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", [*LAYOUTS, "values", "aligned"])
 def test_awkward_tokens_stay_in_their_cells(view):
     picture = sv.show({"<b>\n語" * 40: AWKWARD, "note": "x" * 999}, view=view)
     assert_tidy(picture._scene)
@@ -89,6 +80,53 @@ def test_the_packed_view_as_text():
 def test_auto_draws_what_the_object_is(container, heading):
     batch, _ = CONTAINERS[container]([[1], [2, 3]])
     assert str(sv.show(batch)).split("\n\n")[-1].startswith(heading)
+
+
+@given(st.lists(st.integers(1, 5), min_size=2, max_size=6), st.sampled_from(["sorted", "packed"]))
+def test_a_sorting_line_joins_a_row_to_itself(lengths, view):
+    picture = sv.show(numbered(lengths), view=view)
+    real = [cell for cell in placed(picture, Cell) if cell.face.token]
+
+    def row_beside(x, y, towards):
+        ahead = (c for c in real if c.y < y < c.y + c.height and (c.x - x) * towards > 0)
+        return min(ahead, key=lambda cell: abs(cell.x - x)).face.token[1]
+
+    lines = [link for link in placed(picture, Link) if link.curved]
+    joined = {(s.ink, row_beside(*s.points[0], -1), row_beside(*s.points[-1], 1)) for s in lines}
+    assert joined == {(row, row, row) for row in range(len(lengths))}
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_the_mask_view_is_1_on_real_steps(side):
+    batch = padded(numbered([2, 4, 1]), padding_side=side)
+    mask = cells(sv.show(batch, view="mask"))[batch.numel() :]
+    drawn = [int(cell.face.text) for cell in sorted(mask, key=lambda cell: (cell.y, cell.x))]
+    assert drawn == (batch != 0).flatten().tolist()
+
+
+@pytest.mark.parametrize("view", ["padded", "mask", "sorted", "values", "aligned"])
+@pytest.mark.parametrize("batch", [[[0, 0, 1], [2, 3, 4]], [[1, 0, 2], [0, 3, 4]]])
+def test_a_step_marks_one_column_where_the_padding_comes_first(view, batch):
+    picture = sv.show(np.array(batch), mask=np.array(batch) > 0, view=view, step=1)
+    for block in picture._scene.blocks:
+        if drawn := [item for item in block.items if isinstance(item, Cell)]:
+            second = sorted({cell.x for cell in drawn})[1]
+            assert [cell.x for cell in drawn if cell.face.marked] == [second] * 2
+    assert "reads column t1: padding for #0." in str(picture)
+
+
+@given(
+    st.lists(st.integers(1, 6), min_size=1, max_size=12),
+    st.sampled_from([*LAYOUTS, "values"]),
+    st.sampled_from(["right", "left"]),
+    st.sampled_from([400, MAX_WIDTH, 1250]),
+)
+@settings(max_examples=15)
+def test_a_playing_picture_keeps_its_size(lengths, view, side, width):
+    batch = read(numbered(lengths), None, How(side=side))
+    steps = (None, *range(max(lengths) + 1))
+    scenes = (draw(batch, Options(view, step=step, width=width, playing=True)) for step in steps)
+    assert len({(scene.width, scene.height) for scene in scenes}) == 1
 
 
 def test_the_flat_view_has_the_offsets_of_a_jagged_tensor():
@@ -145,6 +183,7 @@ def test_a_vocab_is_for_the_tokens_alone():
         ([0.123456, 1e9, float("nan")], ["0.12", "1000000000", "nan"]),
         ([np.full(12, 0.5), None], ["0.5…", "None"]),
         ([np.ones((3, 5)), np.ones((2, 7))], ["3×5", "2×7"]),
+        ([np.ones((2, 5)), np.ones((2, 5))], ["2×5", "2×5"]),
         ([[1, 2], [3], [], [4, 5, 6, 7]], ["1,2", "3", "[]", "4… of 4"]),
         (["a b", "", b"\xff"], ["a␣b", '""', "\\xff"]),
     ],

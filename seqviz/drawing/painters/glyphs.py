@@ -47,7 +47,8 @@ def outline(text: str, style: Style, anchor: str) -> Path:
 def _properties(style: Style, *fallbacks: str) -> font_manager.FontProperties:
     font = FONTS[style]
     family = ["DejaVu Sans Mono" if font.mono else "DejaVu Sans", *fallbacks]
-    weight = "bold" if font.bold and not fallbacks else "normal"
+    # Few other fonts have a bold face.
+    weight = "bold" if font.bold and {*fallbacks} <= {"DejaVu Sans"} else "normal"
     return font_manager.FontProperties(
         family=family, style="normal", variant="normal", weight=weight, stretch="normal"
     )

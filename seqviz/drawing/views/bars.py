@@ -71,9 +71,7 @@ def _axis(times: range, left: float, pitch: float) -> Iterator[Label]:
 def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
     sheet, frame = bar.sheet, Face("", bar.row, clear=True)
     real = sheet.real(bar.row)[::stride]
-    # A container without padding leaves it out of its image, and so does the frame.
-    hatched = bar.pixels is not None and (sheet.field.axes or not bar.key[-1].clear)
-    kinds = [(~real & bool(hatched), frame._replace(padding=True)), (real, frame)]
+    kinds = [(~real & bool(sheet.field.axes), frame._replace(padding=True)), (real, frame)]
     marks = {ink: cells[bar.row, sheet.columns] for ink, cells in sheet.options.marks.items()}
     if (now := sheet.options.step) is not None:
         marks = {**marks, "text": (sheet.columns == now) & (sheet.real(bar.row) | sheet.is_shifted)}

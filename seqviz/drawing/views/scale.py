@@ -43,7 +43,7 @@ class Scale(NamedTuple):
     def spell(self, value: float) -> str:
         """With two decimals where they suit the scale, so that a column lines up."""
         suits = 0.1 <= max(-self.low, self.high) < 100 and abs(value) < 100
-        return f"{value:.2f}" if suits and not value.is_integer() else spell_value(value)
+        return f"{value:z.2f}" if suits and not value.is_integer() else spell_value(value)
 
     def legend(self, name: str = "") -> Scene:
         ends = self.spell(self.low), self.spell(self.high)

@@ -247,14 +247,15 @@ def _colours(lanes: Sequence[Lane], times: range) -> Scene:
 
 def _image(lane: Lane, row: int) -> np.ndarray:
     pitch = lane.width + (lane.width > 1)
-    image = np.full((lane.height, len(lane.tiles[row]) * pitch), scale.NOTHING, np.uint8)
+    values = np.zeros((lane.height, len(lane.tiles[row]) * pitch))
+    held, inner = np.zeros((2, *values.shape), bool)
     for t, tile in enumerate(lane.tiles[row]):
         if tile is not None and lane.scale:
-            pixels = lane.scale.pixels(np.asarray(tile, float))
-            pixels[_inner_padding(lane, tile) & lane.real[row][t]] = scale.PADDING
-            pixels[np.ma.getmaskarray(tile)] = scale.NOTHING
-            image[: len(tile), t * pitch : t * pitch + tile.shape[1]] = pixels
-    return image
+            place = np.s_[: len(tile), t * pitch : t * pitch + tile.shape[1]]
+            values[place], held[place] = tile, ~np.ma.getmask(tile)
+            inner[place] = lane.real[row][t] and _inner_padding(lane, tile)
+    pixels = np.where(inner, scale.PADDING, lane.scale.pixels(values) if lane.scale else 0)
+    return np.where(held, pixels, scale.NOTHING).astype(np.uint8)
 
 
 def _in_words(lane: Lane, row: int) -> str:
