@@ -1,0 +1,146 @@
+"""Lessons 5 to 8 on a learner's own data, and the claims that their stored outputs cannot hold."""
+
+import itertools
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from tests.lessons import run
+
+FOLDER = Path(__file__).parents[1] / "notebooks"
+NOUNS = '{"big": 0, "python": 1, "a": 0, "flew": 0, "duck": 1}'
+FEW_RECORDINGS = {'course.vowels("train")': '(part[:12] for part in course.vowels("train"))'}
+NO_TRAINING = {
+    "epochs=40": "epochs=0",
+    'course.vowels("test"), strict=True))': 'course.vowels("test"), strict=True))[::15]',
+}
+
+
+def lesson(number, changes=None, twice=False):
+    return run(next(FOLDER.glob(f"{number:02}_*.ipynb")), changes, twice)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def keep_threads():
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
+def test_lesson_5_takes_other_words_and_frames_and_any_cell_twice():
+    words = ["Emma", "Venkataramanan", "my_name", "Jo", "Zoë", "Al", "Kim"]
+    frames = "[r[:, :5] for r in course.vowels()[0][:12]], course.vowels()[1][:12]"
+    changes = {NOUNS: f"dict.fromkeys({words}, 1)", 'course.vowels("train")': frames}
+    names, text = lesson(5, changes, twice=True)
+
+    assert [batch["letters"].shape for batch in names["batches"]] == [(3, 14), (3, 3), (1, 3)]
+    assert "all the words: InvalidArgumentError" in text
+    assert "as they are: DataLossError" in text and "cut first: no error" in text
+    assert "in the same order: True" in text
+    assert "hide" not in text
+
+
+def test_lesson_5_says_that_equal_words_hide_a_bug_and_that_shuffling_loses_nothing():
+    changes = {NOUNS: '{"cat": 1, "big": 0}', ".padded_batch(5)": ".shuffle(12, 0).padded_batch(5)"}
+    _, text = lesson(5, changes | FEW_RECORDINGS)
+
+    assert "all the words: no error" in text and "Your words hide this bug" in text
+    assert re.search(r"the same ones: +True\nin the same order: False", text)
+
+
+def test_lesson_6_takes_other_words_and_sizes_and_any_cell_twice():
+    changes = {'["a", "big", "python", "flew"]': '["Emma", "a_b", "Jo"]', "= 3, 5": "= 4, 2"}
+    names, text = lesson(6, changes, twice=True)
+
+    for right in ["Keras, masked", "final state, zeros", "mask passed"]:
+        assert re.search(f"{right}: +Emma ✓   a_b ✓   Jo ✓", text)
+    for wrong in ["torch, not packed", r"out\[:, -1\], zeros", "mask lost"]:
+        assert re.search(f"{wrong}: +Emma ✓   a_b ✗   Jo ✗", text)
+    assert "hide" not in text
+
+    # What the text under the widget says: only a convolution that reaches padding stays wrong.
+    wrong = {
+        (layer, side)
+        for layer, side in itertools.product(names["between"], ["left", "right"])
+        if "✗" in str(names["draw_outputs"](layer, side, pass_mask=True))
+    }
+    centred = {("centred Conv1D", "left"), ("centred Conv1D", "right")}
+    assert wrong == {("causal Conv1D", "left"), *centred}
+
+
+def test_lesson_6_says_that_equal_words_hide_its_bugs():
+    _, text = lesson(6, {'["a", "big", "python", "flew"]': '["cat", "dog"]'})
+    assert "Your words are equally long" in text and "✗" not in text
+
+
+@pytest.fixture(scope="module")
+def other_lengths():
+    changes = {
+        "course.sentence_lengths()": "[3, 25, 7, 12, 1] * 3",
+        "batch_size = 32": "batch_size = 4",
+        "limit=15": "limit=0",
+    }
+    return lesson(7, changes, twice=True)
+
+
+def test_lesson_7_takes_other_lengths_and_any_cell_twice(other_lengths):
+    names, text = other_lengths
+
+    in_torch, in_tensorflow = re.findall(r"^(?:torch|TensorFlow): +(.*)", text, re.MULTILINE)
+    assert in_torch == in_tensorflow
+    assert "Your lengths hide this error" in text
+    assert max(rows * width for rows, width in names["shapes"]) <= names["budget"]
+    assert text.count("same scores: True") == 4
+    assert "No round after the warm-up ended in time" in text
+
+
+def test_the_race_stops_at_its_limit_even_within_a_round(other_lengths, monkeypatch):
+    names, _ = other_lengths
+    model, calls = names["Classifier"](hidden=2).to(names["device"]), []
+    model.register_forward_hook(lambda *_: calls.append(None))
+    monkeypatch.setitem(names, "time", SimpleNamespace(perf_counter=lambda: len(calls)))
+    each_lane = [len(batches) for batches, _ in names["lanes"].values()]  # at a second a batch
+    limit = 2 * sum(each_lane) + 3
+
+    finished = names["race"](model, rounds=100, limit=limit)
+
+    assert [seconds.tolist() for seconds in finished] == [each_lane, each_lane]
+    assert len(calls) == limit + 1
+
+
+def test_lesson_8_shows_what_its_text_says_in_the_cells_that_nbval_ignores():
+    names, text = lesson(8, {"train(PackedListener)": "train(PackedListener, epochs=2)"})
+    assert int(re.search(r"batches of 32: (\d+)% right", text)[1]) > 50
+    assert len(names["changed"]) > 20 and not names["still_changed"]
+
+    lengths = names["lengths"]
+    report = names["sv"].probe(names["model"], names["x"], lengths)
+    rows = {finding.code: finding.rows for finding in report.findings}["depends-on-batch"]
+    assert report.layer == "lstm"
+    assert list(rows) == (lengths < lengths.max()).nonzero()[:, 0].tolist()
+
+    settings = itertools.product(names["bugs"], [False, True], [False, True])
+    reports = {setting: names["draw_probe"](*setting) for setting in settings}
+    by_order = {
+        bug
+        for (bug, *_), report in reports.items()
+        if "depends-on-order" in [finding.code for finding in report.findings]
+    }
+    assert by_order == {"sorted, never unsorted"}
+    passing = [setting for setting, report in reports.items() if report.ok]
+    assert passing == [("none", False, False), ("none", True, False), ("none", True, True)]
+
+
+def test_lesson_8_says_what_sorted_words_and_a_fixed_model_hide_and_takes_any_cell_twice():
+    changes = {
+        '["big", "python", "a", "flew"]': '["Emma", "Kim", "Jo"]',
+        "self.head(out[:, -1])": "self.head(out[torch.arange(len(out)), lengths - 1])",
+    }
+    _, text = lesson(8, changes | NO_TRAINING, twice=True)
+
+    assert "Either you have fixed the bug" in text
+    assert "Your words hide this bug" in text
+    assert "pack-too-long" in text
