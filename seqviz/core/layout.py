@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -24,32 +24,48 @@ class Layout:
     assumptions: tuple[str, ...] = ()
     _holes: np.ndarray | None = None  # the mask, where lengths and side cannot rebuild it
     _order: np.ndarray | None = None  # a PackedSequence's own, as torch's sort is not stable
+    _starts: np.ndarray | None = None  # shaped like the mask: where a row's documents begin
+    # Every array that is handed out is made from private ones, so writing to it changes no other.
+    _lengths: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_lengths", self.lengths.copy())
 
     @cached_property
     def mask(self) -> np.ndarray:
         """Shape (batch, time), True on real steps."""
-        return mask_of(self, np.arange(len(self.lengths)), range(self.width))
+        return _whole_mask(self)
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        """Shape (batch, time): 0, 1, 2... for the documents of each row, and -1 on padding."""
+        return np.where(_whole_mask(self), document_starts(self).cumsum(axis=1) - 1, -1)
+
+    @property
+    def has_documents(self) -> bool:
+        """Whether any row holds more than one."""
+        return self._starts is not None
 
     @cached_property
     def sorted_indices(self) -> np.ndarray:
         """The row that stands in each slot once rows are sorted, longest first."""
-        return np.argsort(-self.lengths, kind="stable") if self._order is None else self._order
+        return _sorting(self).copy()
 
     @cached_property
     def unsorted_indices(self) -> np.ndarray:
         """The slot that each row was sorted into."""
-        return np.argsort(self.sorted_indices)
+        return np.argsort(_sorting(self))
 
     @cached_property
     def batch_sizes(self) -> np.ndarray:
         """How many rows are still running at each step."""
-        return transposed_counts(self.lengths)
+        return transposed_counts(self._lengths)
 
     @property
     def padding_share(self) -> float:
         """The fraction of cells that are padding."""
-        cells = len(self.lengths) * self.width
-        return (cells - int(self.lengths.sum())) / cells if cells else 0.0
+        cells = len(self._lengths) * self.width
+        return (cells - int(self._lengths.sum())) / cells if cells else 0.0
 
     def __repr__(self) -> str:
         names = ("lengths", "sorted_indices", "unsorted_indices", "batch_sizes")
@@ -59,12 +75,23 @@ class Layout:
         return "\n".join(lines)
 
 
+def _whole_mask(layout: Layout) -> np.ndarray:
+    return mask_of(layout, np.arange(len(layout._lengths)), range(layout.width))
+
+
+def _sorting(layout: Layout) -> np.ndarray:
+    return np.argsort(-layout._lengths, kind="stable") if layout._order is None else layout._order
+
+
 def summary(layout: Layout, *, padded: bool = True) -> str:
-    rows, real = len(layout.lengths), int(layout.lengths.sum())
+    rows, real = len(layout._lengths), int(layout._lengths.sum())
+    held = count(rows, "sequence")
+    if layout._starts is not None:
+        held = f"{count(layout._starts.sum(), 'document')} in {count(rows, 'row')}"
     if not padded:
-        return f"{count(rows, 'sequence')}, {count(real, 'step')}"
+        return f"{held}, {count(real, 'step')}"
     padding = f"{rows * layout.width - real:,} padded ({layout.padding_share:.0%})"
-    return f"{count(rows, 'sequence')}, {count(real, 'real step')}, {padding}"
+    return f"{held}, {count(real, 'real step')}, {padding}"
 
 
 def transposed_counts(counts: np.ndarray) -> np.ndarray:
@@ -87,8 +114,8 @@ def mask_of(layout: Layout, rows: np.ndarray, times: range) -> np.ndarray:
     if layout._holes is not None:
         return layout._holes[np.ix_(rows, columns)]
     if layout.side == "left":
-        return columns >= layout.width - layout.lengths[rows, None]
-    return columns < layout.lengths[rows, None]
+        return columns >= layout.width - layout._lengths[rows, None]
+    return columns < layout._lengths[rows, None]
 
 
 def columns_of(layout: Layout, row: int, steps: np.ndarray) -> np.ndarray:
@@ -103,6 +130,29 @@ def steps_of(layout: Layout, row: int, columns: np.ndarray) -> np.ndarray:
     if layout._holes is not None:
         return np.cumsum(layout._holes[row])[columns] - 1
     return columns - (layout.width - layout.lengths[row] if layout.side == "left" else 0)
+
+
+def first_steps(mask: np.ndarray) -> np.ndarray:
+    """True on the first real step of each row."""
+    return mask & (mask.cumsum(axis=1) == 1)
+
+
+def document_starts(layout: Layout) -> np.ndarray:
+    """Shape (batch, time): True on the first step of each document. Never write to it."""
+    return first_steps(_whole_mask(layout)) if layout._starts is None else layout._starts
+
+
+def document_offsets(layout: Layout) -> np.ndarray:
+    """Where each document starts among all real steps, and then their total: cu_seqlens."""
+    starts = document_starts(layout)[layout.mask]
+    return np.append(np.flatnonzero(starts), len(starts))
+
+
+def positions_of(layout: Layout) -> np.ndarray:
+    """Shape (batch, time): each real step's position in its document, and 0 on padding."""
+    borders, positions = document_offsets(layout), np.zeros(layout.mask.shape, np.int64)
+    positions[layout.mask] = np.arange(borders[-1]) - np.repeat(borders[:-1], np.diff(borders))
+    return positions
 
 
 def run_lengths(flags: np.ndarray, side: Side) -> np.ndarray:
@@ -122,5 +172,6 @@ def side_of(padding: np.ndarray) -> Side | None:
 
 def likelier_side(padding: np.ndarray) -> Side:
     leading, trailing = run_lengths(padding, "left"), run_lengths(padding, "right")
-    start_token = (leading == 1).all()  # one that every row shares is not left padding
-    return "left" if leading.sum() > trailing.sum() and not start_token else "right"
+    # One step that every row starts or ends with is a token, not padding.
+    before, after = (0 if (runs == 1).all() else runs.sum() for runs in (leading, trailing))
+    return "left" if before > after else "right"

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .errors import check_size
 from .frameworks import is_array, to_numpy
 from .layout import Side
 from .optional import require
@@ -19,6 +20,7 @@ from .reading.stores import Rows
 from .typeset import brief
 
 MAX_VALUES = 2**31
+_COARSE = 2**20  # from here on, float32 counts in eighths or worse
 _COLLATE = """\
 def collate(items):
     sequences, labels = zip(*items)
@@ -59,16 +61,12 @@ def to_tensor(
         raise TypeError(f"pad is {brief(pad)}, but a tensor is padded with a number, such as 0.")
     if dtype is not None and not isinstance(dtype, torch.dtype):
         raise TypeError(f"dtype is {brief(dtype)}; pass a torch dtype, such as torch.float64.")
-    rows = rows_of(sequences)
+    rows = rows_of(sequences, _check_shape)
     _refuse_labelled(rows)
     store, lengths = read_rows(sequences, rows)
     step = _step_shape(store, steps)
     shape = (len(rows), int(lengths.max()), *step)
-    if math.prod(shape) > MAX_VALUES:
-        raise ValueError(
-            f"The tensor would have shape {shape}, past the limit of {MAX_VALUES:,} values.\n"
-            "Convert fewer rows at a time, or cut the longest."
-        )
+    _check_shape(shape)
     target = dtype or _natural_dtype(store, lengths, pad, torch)
     filler = _Filler(torch, target, asked=dtype is not None, flatten=steps == "flatten")
     if device is None:
@@ -81,6 +79,15 @@ def to_tensor(
         filler.row(padded[index, start : start + length], row, f"Row {index}", whole)
     filler.warn_of_merges()
     return padded if batch_first else padded.transpose(0, 1).contiguous(), torch.tensor(lengths)
+
+
+def _check_shape(shape: Shape) -> None:
+    check_size(shape[0], max(shape[1:2], default=0))
+    if math.prod(shape) > MAX_VALUES:
+        raise ValueError(
+            f"The tensor would have shape {shape}, past the limit of {MAX_VALUES:,} values.\n"
+            "Convert fewer rows at a time, or cut the longest."
+        )
 
 
 def _refuse_labelled(rows: list) -> None:
@@ -152,13 +159,15 @@ class _Filler:
 
     def __init__(self, torch: Any, dtype: Any, *, asked: bool, flatten: bool) -> None:
         self.torch, self.dtype, self.asked, self.flatten = torch, dtype, asked, flatten
-        self.large: list[np.ndarray] = []  # whole numbers that float32 might not tell apart
+        self.large: list[np.ndarray] = []  # numbers that float32 might not tell apart
+        self.uncast: list[Any] = []  # and tensors that may hold what they are rounded to
 
     def row(self, target: Any, row: Any, name: str, whole: bool) -> None:
         if whole and (is_array(row) or not _holds_arrays(row)):
             values = self.cast(row, name)
-            values = values.reshape(len(values), -1) if self.flatten else values
-            target[tuple(map(slice, values.shape))] = values
+            if values.numel():
+                values = values.reshape(len(values), -1) if self.flatten else values
+                target[tuple(map(slice, values.shape))] = values
             return
         for time, step in enumerate(row):
             if step is not None and self.flatten:
@@ -179,7 +188,7 @@ class _Filler:
     def cast(self, value: Any, name: str) -> Any:
         torch, source = self.torch, value
         if not isinstance(value, torch.Tensor):
-            array = to_numpy(list(value) if is_list(value) else value)
+            array = self._array(value)
             if np.ma.is_masked(value):
                 raise TypeError(f"{name} has masked values.\nChoose what they are: .filled(0).")
             if array.dtype.kind not in "biufc":
@@ -192,6 +201,7 @@ class _Filler:
                 array.astype(array.dtype.name, order="C").view(array.dtype.name)
             )
         if source.dtype == self.dtype:
+            self.uncast.append(source)
             return source
         if source.is_complex() and not self.dtype.is_complex:
             raise TypeError(
@@ -207,17 +217,35 @@ class _Filler:
                 "Pass a dtype= that holds it, such as torch.float64."
             )
         if self.dtype == torch.float32 and not self.asked and name != "pad":
-            self.large.append(before[(abs(before) >= 2**24) & (before == np.round(before))])
+            self.large.append(before[(abs(before) >= _COARSE) & np.isfinite(before)])
         return result
 
+    def _array(self, value: Any) -> np.ndarray:
+        array = to_numpy(list(value) if is_list(value) else value)
+        wants_whole = not (self.dtype.is_floating_point or self.dtype.is_complex)
+        if (
+            wants_whole
+            and is_list(value)
+            and array.dtype == float
+            and np.isfinite(array).all()
+            and (array % 1 == 0).all()
+        ):
+            # One float among them has made NumPy round the integers past 2**53.
+            exact = np.array(np.frompyfunc(int, 1, 1)(np.array(value, object)).tolist())
+            return exact if exact.dtype.kind in "iu" else array
+        return array
+
     def warn_of_merges(self) -> None:
-        distinct = sorted({value for part in self.large for value in part.tolist()})
+        if not any(map(len, self.large)):
+            return
+        kept = (part[abs(part) >= _COARSE] for part in map(to_numpy, self.uncast))
+        distinct = sorted({value for part in (*self.large, *kept) for value in part.tolist()})
         merged = np.flatnonzero(np.diff(np.array(distinct, np.float32)) == 0)
         if len(merged):
-            one, other = distinct[merged[0] : merged[0] + 2]
+            one, other = (f"{value:.15g}" for value in distinct[merged[0] : merged[0] + 2])
             warnings.warn(
-                f"float32 cannot tell {one:.0f} from {other:.0f}. To keep such whole numbers "
-                "apart, pass dtype=torch.float64, or subtract an offset first.",
+                f"float32 cannot tell {one} from {other}. To keep such numbers apart, pass "
+                "dtype=torch.float64, or subtract an offset first.",
                 stacklevel=3,
             )
 

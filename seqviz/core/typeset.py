@@ -89,7 +89,7 @@ def wrap(text: str, style: Style, width: float) -> list[str]:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def listed(values: object, most: int = 12) -> str:

@@ -19,8 +19,7 @@ def is_loader(value: Any) -> bool:
 
 def unwrap(value: Any) -> Container | None:
     if isinstance(value, np.ma.MaskedArray) and value.ndim >= 2:
-        hidden = np.ma.getmaskarray(value)
-        return Padded(value.data, ~every(hidden, tuple(range(2, value.ndim))))
+        return Padded(value.data, ~np.ma.getmaskarray(value))
     if isinstance(value, list | tuple):
         return list(value)
     if not hasattr(value, "__array__"):

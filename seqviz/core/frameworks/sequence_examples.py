@@ -16,7 +16,7 @@ class Records(NamedTuple):
     parse_spec: str
 
 
-def is_record(value: Any) -> bool:
+def is_example(value: Any) -> bool:
     name = getattr(getattr(value, "DESCRIPTOR", None), "full_name", None)
     return isinstance(value, bytes) or name in ("tensorflow.SequenceExample", "tensorflow.Example")
 
@@ -55,7 +55,7 @@ def read(records: list) -> Records:
 
 
 def _parsed(record: Any, row: int) -> Any:
-    if not is_record(record):
+    if not is_example(record):
         raise TypeError(
             f"Row {row} is a {type(record).__name__}, among serialized records.\n"
             "A batch must hold SequenceExamples alone, or none."
@@ -107,3 +107,6 @@ def _spec(features: list, size: int | None, fixed: str, options: str) -> str:
     if size is None:
         return f"tf.io.RaggedFeature({dtypes[0]})"
     return f"tf.io.{fixed}({[size] if size > 1 else []}, {dtypes[0]}{options})"
+
+
+is_record = is_example

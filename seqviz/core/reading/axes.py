@@ -10,9 +10,8 @@ import numpy as np
 from ..errors import MAX_VALUES, Fault, check_size
 from ..layout import side_of
 from ..typeset import count, listed
-from .evidence import filling, only_time_first_fits, usual_pad
-from .fields import How
-from .given import also
+from .keywords import How, also
+from .padding import constant_over, filling, only_time_first_fits, usual_pad
 from .stores import Dense
 
 BATCH_FIRST = "Assumed batch first; if time comes first, pass batch_first=False."
@@ -36,6 +35,15 @@ def stated_axes(shape: tuple[int, ...], how: How) -> tuple[int, int] | None:
     return batch, time
 
 
+def check_values(store: Dense) -> None:
+    check_size(store.rows, store.width)
+    if math.prod(store.shape) > MAX_VALUES:
+        raise ValueError(
+            f"The batch has shape {store.shape}, past the limit of {MAX_VALUES:,} values.\n"
+            "Slice it first; a few features are enough to draw."
+        )
+
+
 def oriented(
     values: Any, lengths: np.ndarray | None, mask: np.ndarray | None, how: How
 ) -> tuple[Dense, list[str]]:
@@ -50,12 +58,7 @@ def oriented(
         )
     axes = stated_axes(shape, how)
     store = Dense(values, *(axes or (0, 1)))
-    check_size(store.rows, store.width)
-    if math.prod(shape) > MAX_VALUES:
-        raise ValueError(
-            f"The batch has shape {shape}, past the limit of {MAX_VALUES:,} values.\n"
-            "Slice it first; a few features are enough to draw."
-        )
+    check_values(store)
     if axes:
         return store, []
     other = Dense(values, 1, 0)
@@ -71,7 +74,7 @@ def oriented(
         basis, certain = "lengths", shape[0] != shape[1]
         swap = _lengths_want_time_first(store, other, lengths, how)
     else:
-        padding = store.equals(usual_pad(store, how.pad))
+        padding = store.equals(usual_pad(store, how))
         basis, swap, certain = "pad runs", only_time_first_fits(padding), False
     if swap:
         return other, [f"Read as time first, which fits the {basis}; else pass batch_first=True."]
@@ -81,10 +84,10 @@ def oriented(
 def _lengths_want_time_first(store: Dense, other: Dense, lengths: np.ndarray, how: How) -> bool:
     if len(lengths) != other.rows or lengths.max(initial=0) > other.width or not other.rows:
         return False
-    if filling(other, lengths, how.pad):
-        return not filling(store, lengths, how.pad)
+    if filling(other, lengths, how):
+        return not filling(store, lengths, how)
     # The count alone fits. Pad runs along the rows show that it is a wrong count instead.
-    padding = store.equals(usual_pad(store, how.pad))
+    padding = store.equals(usual_pad(store, how))
     return store.rows != other.rows and not (side_of(padding) and not side_of(padding.T))
 
 
@@ -107,10 +110,10 @@ def _other_readings(store: Dense) -> list[tuple[Dense, str]]:
     return found
 
 
-def swapped(store: Dense, lengths: np.ndarray, pad: Any) -> Fault | None:
+def swapped(store: Dense, lengths: np.ndarray, how: How) -> Fault | None:
     """For lengths that fit the shape but not the values, when they fit another axis's values."""
     for other, advice in _other_readings(store):
-        if filling(other, lengths, pad):
+        if filling(other, lengths, how):
             message = (
                 f"The lengths do not match the padding as read ({_order(store)}), but match it "
                 f"with time on axis {other.time_axis}."
@@ -119,7 +122,7 @@ def swapped(store: Dense, lengths: np.ndarray, pad: Any) -> Fault | None:
     return None
 
 
-def check_fit(store: Dense, lengths: np.ndarray, pad: Any) -> None:
+def check_fit(store: Dense, lengths: np.ndarray, how: How) -> None:
     longest = lengths.max(initial=0)
     if len(lengths) == store.rows and longest <= store.width:
         return
@@ -140,23 +143,24 @@ def check_fit(store: Dense, lengths: np.ndarray, pad: Any) -> None:
         fix = "Pass one length for each row; filter or slice the lengths along with the rows."
     for other, advice in _other_readings(store):
         if len(lengths) == other.rows and longest <= other.width:
-            padding = store.equals(usual_pad(store, pad))
+            padding = store.equals(usual_pad(store, how))
             runs_fit = padding.any() and side_of(padding) and not side_of(padding.T)
             snug = longest == other.width or other.batch_axis != store.batch_axis
-            likely = filling(other, lengths, pad) or (snug and not runs_fit)
+            likely = filling(other, lengths, how) or (snug and not runs_fit)
             raise Fault("axes-swapped" if likely else code, message, f"{advice}\n{fix}", rows)
     raise Fault(code, message, fix, rows)
 
 
-def aligned(store: Dense, mask: np.ndarray, how: How) -> np.ndarray:
-    """The mask as (batch, time). A time-first tensor may come with a mask in either order."""
+def mask_axes(store: Dense, mask: np.ndarray, how: How) -> tuple[tuple[int, int], list[str]]:
+    """Those of the batch and of time: a time-first tensor may come with a mask in either order."""
     wanted = (store.rows, store.width)
     if store.time_axis == 0 and mask.shape == wanted[::-1]:
-        square = store.rows == store.width
-        if not square or (how.mask is not None and only_time_first_fits(~mask)):
-            return mask.T
+        if store.rows != store.width:
+            return (1, 0), []
+        if how.mask is not None and (mask != mask.T).any():
+            return _square_mask_axes(store, mask)
     if mask.shape == wanted:
-        return mask
+        return (0, 1), []
     message = (
         f"The mask has shape {mask.shape}, but this batch ({_order(store)}) needs {wanted}: "
         "one entry for each row and step."
@@ -165,3 +169,18 @@ def aligned(store: Dense, mask: np.ndarray, how: How) -> np.ndarray:
         if mask.shape == (other.rows, other.width):
             raise Fault("axes-swapped", message, advice)
     raise Fault("mask-shape", message, "Pad, truncate and slice the mask along with the batch.")
+
+
+def _square_mask_axes(store: Dense, mask: np.ndarray) -> tuple[tuple[int, int], list[str]]:
+    def fit(padding: np.ndarray) -> tuple[bool, bool, bool]:
+        pad = constant_over(store, padding)
+        clean = pad is not None and not (store.equals(pad) > padding).any()
+        return side_of(padding) is not None, clean, pad is not None
+
+    turned, straight = fit(~mask.T), fit(~mask)
+    if turned != straight:
+        return (1, 0) if turned > straight else (0, 1), []
+    return (1, 0), [
+        "Assumed that the square mask is (time, batch), like its batch; if it is (batch, time), "
+        "pass its inverse as key_padding_mask=."
+    ]

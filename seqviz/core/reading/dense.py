@@ -11,12 +11,13 @@ from ..errors import Fault
 from ..layout import Layout, likelier_side, run_lengths, side_of
 from ..typeset import brief, listed
 from . import axes
-from .evidence import constant_over, filling, unnamed_pad, usual_pad
-from .fields import Field, How
-from .given import disagreement, lengths_from, mask_from
+from .batch import Field
+from .keywords import How, disagreement, lengths_from, mask_from
+from .padding import constant_over, filling, fillings, known_pad, unnamed_pad, usual_pad
 from .scanning import comparable
 from .stores import Dense
 
+RIGHT = 'Assumed padding on the right; else pass side="left".'
 LEFT = 'Read as padded on the left, as the {} show; else pass side="right".'
 
 
@@ -44,9 +45,11 @@ def _read(values: Any, given_lengths: Any, how: How) -> Field:
         mask = mask.reshape(len(mask), *inner) if len(inner) == 1 else mask
     store, assumed = axes.oriented(values, lengths, mask, how)
     if lengths is not None:
-        axes.check_fit(store, lengths, how.pad)
+        axes.check_fit(store, lengths, how)
     if mask is not None:
-        field = _by_mask(store, axes.aligned(store, mask, how), lengths, how)
+        mask_axes, about_mask = axes.mask_axes(store, mask, how)
+        field = _by_mask(store, mask.transpose(mask_axes), lengths, how).noting(*about_mask)
+        field = replace(field, mask_axes=mask_axes)
     elif lengths is not None:
         field = _by_lengths(store, lengths, how)
     else:
@@ -65,7 +68,24 @@ def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: Ho
     if not doubt and how.side and padding.any() and clean_side not in (None, how.side):
         message = f"side is {how.side!r}, but the mask puts the padding on the {side}."
         doubt = Fault("side-disagrees", message, "The mask was followed; leave out side=.")
+    if not doubt and clean_side and padding.any():
+        doubt = _on_the_wrong_side(store, layout, how)
     return Field(store, layout, how.pad, "mask", doubts=(doubt,) if doubt else ())
+
+
+def _on_the_wrong_side(store: Dense, layout: Layout, how: How) -> Fault | None:
+    if not (~layout.mask > store.equals(usual_pad(store, how))).any():
+        return None
+    seen = fillings(store, layout.lengths, how)
+    if len(seen) != 1 or seen[0].side == layout.side or not seen[0].clean:
+        return None
+    return Fault(
+        "side-disagrees",
+        f"The mask puts the padding on the {layout.side}, but as many steps hold "
+        f"{brief(seen[0].value)} on the {seen[0].side}: it hides real steps and keeps padding.",
+        "Pad the batch and its mask on the same side.",
+        np.flatnonzero(layout.lengths < store.width),
+    )
 
 
 def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Fault | None:
@@ -76,7 +96,7 @@ def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: H
         clue = "it is False on as many steps as the lengths count"
     elif mask.size and not mask.any():
         clue = "it leaves no real step at all"
-    elif mask.any() and not mask.all() and (store.equals(usual_pad(store, how.pad)) == mask).all():
+    elif mask.any() and not mask.all() and (store.equals(usual_pad(store, how)) == mask).all():
         clue = "it keeps exactly the steps that hold the pad value"
     elif not counted.min() and _keeps_only_padding(store, mask):
         clue = "it drops whole rows, and keeps only the ends of others"
@@ -99,7 +119,7 @@ def _keeps_only_padding(store: Dense, mask: np.ndarray) -> bool:
 
 
 def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
-    seen = filling(store, lengths, how.pad)
+    seen, fitting = filling(store, lengths, how), fillings(store, lengths, how)
     side = how.side or (seen.side if seen else "right")
     assumed, doubt = [], None
     if seen and seen.side != side:
@@ -110,27 +130,40 @@ def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
             f"Pass side={seen.side!r}.",
             np.flatnonzero(lengths < store.width),
         )
-        if constant_over(store, ~Layout(lengths, store.width, side).mask) == seen.value:
-            doubt = None
+        if own := [found for found in fitting if found.side == side]:
+            seen, doubt = own[0], None
     elif not seen and lengths.min() < store.width:
-        doubt = axes.swapped(store, lengths, how.pad)
+        doubt = axes.swapped(store, lengths, how)
         if not how.side:
-            assumed = ['Assumed padding on the right; else pass side="left".']
+            assumed = [RIGHT]
     elif side == "left" and not how.side:
         assumed = [LEFT.format("lengths and pad runs")]
+    elif seen and not how.side:
+        one_cell = (store.width - lengths).sum() == 1 and not store.step_shape
+        rivals = [found for found in fitting if how.pad in (None, found.value)]
+        if len(rivals) > 1 or (one_cell and how.pad is None):
+            assumed = [RIGHT]
     pad = seen.value if seen and how.pad is None else how.pad
     layout = Layout(lengths, store.width, side, tuple(assumed))
     return Field(store, layout, pad, "lengths", doubts=(doubt,) if doubt else ())
 
 
 def _by_pad(store: Dense, how: How) -> Field:
-    pad = usual_pad(store, how.pad)
+    pad = usual_pad(store, how)
     found = store.equals(pad)
     side = how.side or likelier_side(found)
     runs = run_lengths(found, side)
     assumed, doubt = [], None
-    if how.pad is None:
+    if known_pad(store, how) is None:
         assumed.append(f"Assumed the pad value {pad!r}; else pass lengths=, mask= or pad=.")
+    elif pad == how.special("eos") and side == "right" and runs.any():
+        runs = runs - ((runs > 0) & (runs < store.width))
+        assumed.append(
+            f"The end token {pad} also pads. Assumed that the first of each run is real; else "
+            "pass lengths= or mask=."
+        )
+    elif how.pad is None and runs.any():
+        assumed.append(f"Took the pad value {pad} from the tokenizer; else pass pad=.")
     if side == "left" and not how.side:
         assumed.append(LEFT.format("pad runs"))
     if comparable(pad, store.values) is None:

@@ -1,115 +1,81 @@
-"""Tell records from rows, and flatten a record into named entries."""
+"""Describe each leaf of a record that was read, for those who rebuild it or list it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from ..errors import MAX_NESTING
-from ..frameworks import adapter_for, arrays, is_array
-from ..frameworks.containers import Flat, Packed, Padded
+import numpy as np
+
+from ..frameworks import is_array, to_numpy
 from ..typeset import brief, listed
-from .nested import is_list
+from .batch import Entry, Field
+from .keywords import How
+from .leaves import MASKS, Leaf
+from .structure import rank
 
-Path = tuple
-Entries = dict[Path, Any]
+
+def entry_of(
+    leaf: Leaf, field: Field | None, lead: Field | None, leads: list[Field], how: How
+) -> Entry:
+    """`field` is the leaf's own, and `lead` the one that it describes or follows."""
+    entry = Entry(leaf.path, leaf.value, leaf.role, lead and lead.path, guessed=leaf.guessed)
+    if field and lead:
+        axes, pad = field.axes, more_padding(field, how)
+        return entry._replace(per_step=True, axes=axes, pad=pad, batch_axis=(axes or (0,))[0])
+    if lead and leaf.role in MASKS:
+        axes = lead.mask_axes if leaf.shape else None
+        if leaf.shape and len(leaf.shape) > 2 and axes == (0, 1):  # shaped for broadcasting
+            axes = (0, int(np.argmax(leaf.shape[1:])) + 1)
+        pad = _mask_padding(leaf.numbers, leaf.role)
+        return entry._replace(per_step=True, axes=axes, pad=pad, batch_axis=(axes or (0,))[0])
+    if leaf.role == "attention mask":
+        entry = entry._replace(of=leads[0].path)
+    elif not lead and leaf.name.role != "labels" and (numbers := leaf.whole_numbers) is not None:
+        counted = [own for own in leads if np.array_equal(own.layout.lengths, numbers)]
+        entry = entry._replace(role="lengths", of=counted[0].path) if counted else entry
+    rows = len(leads[0].layout.lengths)
+    sizes = (
+        tuple(leaf.value.shape)[:2]
+        if is_array(leaf.value)
+        else (len(leaf.value),)
+        if isinstance(leaf.value, list | tuple)
+        else ()
+    )
+    shared = leaf.role == "offsets" or (leaf.role == "attention mask" and leaf.rank < 3)
+    return entry._replace(batch_axis=sizes.index(rows)) if rows in sizes and not shared else entry
 
 
-def rank(value: Any, depth: int = 0) -> int | None:
-    """How many axes a value has, judged by its first items; None if it is empty."""
-    if is_array(value):
-        return len(value.shape)
-    if adapter_for(value) is not arrays:
-        container = adapter_for(value).unwrap(value)
-        if isinstance(container, Flat | Packed | Padded):
-            return len(container.values.shape) + (not isinstance(container, Padded))
-        value = container
-    if not is_list(value) or depth > MAX_NESTING:
+def more_padding(field: Field, how: How) -> Any:
+    """What further pad columns would hold."""
+    seen = field.padding_value()
+    if field.role == "labels" and field.holds_ids:
+        return how.ignored if seen is None or field.equals(how.ignored).any() else seen
+    if field.role in MASKS:
+        return _mask_padding(field.array(), field.role)
+    known = (seen, field.pad, how.special("pad") if field.tokenized else None, 0)
+    return next(pad for pad in known if pad is not None)
+
+
+def _mask_padding(mask: np.ndarray | None, role: str) -> Any:
+    if role == "mask":
         return 0
-    first = next((item for item in value if item is not None and not _is_empty(item)), None)
-    if first is None:
-        return 2 if len(value) and _is_empty(next(iter(value))) else None
-    return 1 + (rank(first, depth + 1) or int(is_list(first)))
+    additive = mask is not None and mask.dtype.kind == "f" and not (mask == 1).any()
+    return -np.inf if additive else True
 
 
-def _is_empty(value: Any) -> bool:
-    return is_list(value) and not len(value)
+def context_line(name: str, value: Any) -> str:
+    if not rank(value):
+        is_number = is_array(value) and not len(value.shape)
+        return f"{name}: {brief(to_numpy(value).item() if is_number else value)}"
+    if is_array(value) and len(value.shape) > 2:
+        return f"{name}: shape {tuple(value.shape)}"
+    if not (is_array(value) or hasattr(value, "__getitem__")):
+        return f"{name}: {brief(value)}"
+    total = value.shape[0] if is_array(value) else len(value)
+    first = [to_numpy(item).tolist() if is_array(item) else item for item in value[:8]]
+    shown = [f"{item:.3g}" if isinstance(item, float) else brief(item) for item in first]
+    more = f", … {total - len(shown):,} more" if total > len(shown) else ""
+    return f"{name}: {listed(shown)[:-1]}{more}]"
 
 
-def _named(value: Any) -> Mapping | None:
-    """The value as a mapping, if its parts have names."""
-    if isinstance(value, Mapping):
-        return value
-    if adapter_for(value) is not arrays:
-        return None
-    if hasattr(value, "_asdict"):
-        return value._asdict()
-    if hasattr(value, "columns") and hasattr(value, "items"):  # a DataFrame
-        return dict(value.items())
-    if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
-        odd = next((i for i, row in enumerate(value) if row.keys() != value[0].keys()), None)
-        if odd is not None:
-            raise ValueError(
-                f"Row {odd} has the keys {brief(list(value[odd]))}, but row 0 has "
-                f"{brief(list(value[0]))}.\nGive every row the same keys."
-            )
-        return {name: [row[name] for row in value] for name in value[0]}
-    return None
-
-
-def is_record(value: Any) -> bool:
-    if _named(value) is not None:
-        return True
-    if not isinstance(value, tuple | list) or adapter_for(value) is not arrays:
-        return False
-    if any(isinstance(part, Mapping) for part in value):
-        return True
-    if isinstance(value, list):
-        # torch's default collate returns a list where the dataset's items were tuples.
-        tensors = all(is_array(part) and adapter_for(part) is not arrays for part in value)
-        if not tensors or len({tuple(part.shape)[:1] for part in value}) > 1:
-            return False
-    ranks = {rank(part) for part in value if not isinstance(part, str)} - {None}
-    return len(ranks) > 1 and max(ranks) > 1  # type: ignore[type-var,operator]
-
-
-def flatten(record: Any, path: Path = ()) -> Entries:
-    if len(path) > MAX_NESTING:
-        raise ValueError(
-            f"The record nests more than {MAX_NESTING} levels deep, which is the limit.\n"
-            "Pass the entry that holds the sequences."
-        )
-    named = _named(record)
-    entries: Entries = {}
-    for name, value in enumerate(record) if named is None else named.items():
-        nested = is_record(value)
-        entries |= flatten(value, (*path, name)) if nested else {(*path, name): value}
-    return entries
-
-
-def matching(entries: Entries, key: Any, keyword: str) -> list[Path]:
-    """The entries at or under a key. A bare name is also found inside nested records."""
-    wanted = key if isinstance(key, tuple) else (key,)
-    top = list(dict.fromkeys(path[0] for path in entries))
-    if wanted and isinstance(wanted[0], int) and wanted[0] not in top:
-        wanted = (top[wanted[0]], *wanted[1:]) if -len(top) <= wanted[0] < len(top) else wanted
-    found = [path for path in entries if path[: len(wanted)] == wanted]
-    found = found or [path for path in entries if isinstance(key, str) and path[-1] == key]
-    if not found:
-        raise ValueError(
-            f"{keyword} is {brief(key)}, but the record has no such entry.\n"
-            f"Choose from {keys(list(entries))}."
-        )
-    return found
-
-
-def key_of(path: Path) -> Any:
-    return path[0] if len(path) == 1 else path
-
-
-def label_of(path: Path) -> str:
-    return f"entry {brief(key_of(path))}"
-
-
-def keys(paths: list[Path]) -> str:
-    return listed([brief(key_of(path)) for path in paths], 20)
+from .structure import key_of, label_of  # noqa: E402, F401

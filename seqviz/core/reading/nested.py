@@ -30,6 +30,13 @@ def is_list(value: Any) -> bool:
     return getattr(value, "dtype", None) is np.dtype(object) and value.ndim > 0
 
 
+def size_of(items: Any) -> int:
+    """`len`, which overflows on a long enough range."""
+    if isinstance(items, range):
+        return max(0, -((items.start - items.stop) // items.step))
+    return len(items)
+
+
 def largest(shapes: frozenset[Shape] | set[Shape]) -> Shape:
     """The shape that holds them all, axis by axis. An empty list fits any rank."""
     rank = max(map(len, shapes), default=0)
@@ -74,7 +81,7 @@ class Walker:
 
     def shape(self, value: Any, row: int, depth: int = 3) -> Shape:
         if is_list(value):
-            return (len(value), *largest(self.contents(value, row, depth).shapes))
+            return (size_of(value), *largest(self.contents(value, row, depth).shapes))
         return tuple(value.shape) if is_array(value) else ()
 
     def contents(self, items: Any, row: int, depth: int = 2) -> Contents:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frameworks import adapter_for, dtype_name, is_array
+from ..frameworks import adapter_for, dtype_name, is_array, widened
 from .nested import is_list
 
 _CHUNK = 1 << 22  # values compared at once, which bounds the memory of a scan
@@ -75,7 +75,7 @@ def scan(array: Any, axes: tuple[int, ...], test: Test) -> np.ndarray:
     stride = max(1, _CHUNK * shape[split] // max(math.prod(shape), 1))
     for start in range(0, shape[split], stride):
         cut = slice(start, start + stride)
-        flags = test.on_array(array[(slice(None),) * split + (cut,)])
+        flags = test.on_array(widened(array[(slice(None),) * split + (cut,)]))
         target = (slice(None),) * sorted(axes).index(split) + (cut,)
         passed[target] = (
             flags if isinstance(flags, bool) else adapter_for(flags).every(flags, others)

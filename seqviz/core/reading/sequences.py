@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import MAX_CELLS, Fault, check_size
-from ..frameworks import adapter_for, dtype_name, is_array, is_loader, to_numpy
+from ..frameworks import adapter_for, dtype_name, is_array, is_loader, pytorch, to_numpy
 from ..frameworks.containers import Container, Flat, Packed, Padded
 from ..layout import Layout, offsets, transposed_counts
 from ..typeset import brief, count, listed
+from .axes import check_values, stated_axes
+from .batch import Field
 from .dense import read_dense
-from .fields import Field, How
-from .given import also, disagreement, lengths_from, mask_from
-from .nested import Contents, Walker, is_list, ranks_clash
-from .stores import Joined, Rows
+from .keywords import How, also, disagreement, lengths_from, mask_from
+from .nested import Contents, Shape, Walker, is_list, ranks_clash, size_of
+from .stores import Dense, Joined, Rows
 
 
 def unwrapped(batch: Any) -> Container:
@@ -40,8 +42,7 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
     container = unwrapped(batch)
     if isinstance(container, Padded):
         if container.mask is not None and not how.has_mask:
-            stated = how.batch_first is not None or how.time_axis is not None
-            how = replace(how, mask=container.mask, batch_first=how.batch_first if stated else True)
+            how = _with_own_mask(container, how)
         field = read_dense(container.values, lengths, how)
         field.store.kind, field.store.source = container.kind, batch
         return field
@@ -67,7 +68,7 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
             field = read_dense(_stacked(rows), lengths, how)
             field.store.source, field.store.row_contents = batch, rows.row_contents
             return field
-        assumed = () if unpadded else _zeros_kept(rows) + _maybe_entries(rows, own_lengths)
+        assumed = () if unpadded else _zeros_kept(rows) + _lookalikes(rows, own_lengths)
         field = Field(rows, Layout(own_lengths, int(own_lengths.max()), "right", assumed))
     # These containers know their own lengths. The keywords say how to draw them padded.
     faults = field.faults
@@ -80,10 +81,54 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
     return replace(field, layout=layout, pad=how.pad, time_first=time_first, faults=faults)
 
 
-def rows_of(batch: Any) -> list:
-    """The rows of a batch that is not padded yet."""
+def _with_own_mask(container: Padded, how: How) -> How:
+    mask = to_numpy(container.mask).astype(bool)
+    if (axes := stated_axes(tuple(container.values.shape), how)) is None:
+        axes, how = (0, 1), replace(how, batch_first=True)
+    if max(axes) < mask.ndim:  # a step is real if any of its values is
+        mask = np.moveaxis(mask, axes, (0, 1)).any(axis=tuple(range(2, mask.ndim)))
+    return replace(how, key_padding_mask=~mask)
+
+
+def padded_shape(value: Any) -> Shape | None:
+    """The shape of a padded tensor, or the first two sizes of lists that could be one."""
+    container = adapter_for(value).unwrap(value)
+    if isinstance(container, Padded):
+        return tuple(container.values.shape) if container.mask is None else None
+    if not isinstance(container, list):
+        return None
+    widths = {
+        len(row) if isinstance(row, list) else row.shape[0] if _is_vector(row) else None
+        for row in container
+    }
+    return (len(container), *widths) if len(widths) == 1 and None not in widths else None  # type: ignore[return-value]
+
+
+def _is_vector(row: Any) -> bool:
+    return is_array(row) and len(row.shape) == 1
+
+
+def dense_store(value: Any, axes: tuple[int, int]) -> Dense | None:
+    """A value that has a `padded_shape`, under these axes. None if its steps are uneven."""
+    container = unwrapped(value)
+    if isinstance(container, Padded):
+        store = Dense(container.values, *axes)
+        check_values(store)
+    else:
+        rows, lengths = read_rows(value, list(container))
+        if not is_rectangular(rows, lengths):
+            return None
+        store = Dense(_stacked(rows), *axes)
+        store.row_contents = rows.row_contents
+    store.source = value
+    return store
+
+
+def rows_of(batch: Any, check_shape: Callable[[Shape], None]) -> list:
+    """The rows of a batch that is not padded yet. A tensor's shape is checked first."""
     container = unwrapped(batch)
     if isinstance(container, Flat):
+        check_size(len(container.lengths), int(container.lengths.max(initial=0)))
         spans = zip(container.starts.tolist(), container.lengths.tolist(), strict=True)
         return [container.values[start : start + length] for start, length in spans]
     if isinstance(container, Packed):
@@ -91,6 +136,7 @@ def rows_of(batch: Any) -> list:
     if isinstance(container, Padded):
         if not len(container.values.shape) or container.mask is not None:
             raise TypeError(f"{brief(batch)} is no list of sequences.\nPass the unpadded rows.")
+        check_shape(tuple(container.values.shape))
         return list(batch if is_array(batch) else container.values)
     return container
 
@@ -102,8 +148,9 @@ def read_rows(source: Any, rows: list, time_axis: int | None = None) -> tuple[Ro
         for i, row in enumerate(rows)
     ]
     axis = _axis_in_row(rows, time_axis)
-    lengths = np.array([row.shape[axis] if is_array(row) else len(row) for row in rows], np.int64)
-    check_size(len(rows), int(lengths.max()))
+    sizes = [row.shape[axis] if is_array(row) else size_of(row) for row in rows]
+    check_size(len(rows), max(sizes))
+    lengths = np.array(sizes, np.int64)
     walker, contents = Walker(), []
     for index, row in enumerate(rows):
         if not lengths[index]:
@@ -197,12 +244,26 @@ def _zeros_kept(rows: Rows) -> tuple[str, ...]:
     return ()
 
 
-def _maybe_entries(rows: Rows, lengths: np.ndarray) -> tuple[str, ...]:
-    """A loader's (x, tags) has the form of two equally long sequences of vectors."""
-    few_alike = 1 < len(lengths) < 5 and lengths.min() == lengths.max() and not rows.axis_in_row
-    if few_alike and all(is_array(row) and len(row.shape) > 1 for row in rows.rows):
-        return (f"Read as {len(lengths)} sequences; if they are entries like (x, y), pass key=0.",)
+def _lookalikes(rows: Rows, lengths: np.ndarray) -> tuple[str, ...]:
+    """What a DataLoader makes of other things can have the form of equally long rows."""
+    count, size = len(lengths), int(lengths[0])
+    if lengths.min() < lengths.max() or not size or rows.axis_in_row:
+        return ()
+    if 1 < count < 5 and all(is_array(row) and len(row.shape) > 1 for row in rows.rows):
+        return (f"Read as {count} sequences; if they are entries like (x, y), pass key=0.",)
+    if count > 1 and all(_is_vector(row) and adapter_for(row) is pytorch for row in rows.rows):
+        return (
+            "Read each tensor as a row. torch's default collate turns lists into one tensor for "
+            "each step: if it made these, pass batch_first=False.",
+        )
+    if 1 < size < 5 and len(rows.step_shapes) > 1 and all(map(_could_be_a_pair, rows.rows)):
+        return (f"Read each row as {size} steps; if it is a pair like (x, y), pass the x of each.",)
     return ()
+
+
+def _could_be_a_pair(row: Any) -> bool:
+    sizes = {Walker().shape(part, 0)[:1] for part in row} if is_list(row) else set()
+    return len(sizes) == 1 and () not in sizes
 
 
 def _packed(source: Any, packed: Packed) -> Field:

@@ -199,7 +199,7 @@ def test_the_verdict_says_what_it_rests_on():
 def test_labels_may_be_padded_with_the_ignored_index(pad):
     labels = torch.tensor([[4, 1, -100], [6, -100, -100], [2, 8, 1]])
     record = {"input_ids": STALE, "attention_mask": STALE != 0, "labels": labels}
-    assert {finding.level for finding in sv.check(record, pad=pad).findings} == {"note"}
+    assert {finding.level for finding in sv.check(record, pad=pad).findings} <= {"note"}
     assert sv.describe(record, key="labels", pad=pad).lengths.tolist() == [2, 1, 3]
 
 

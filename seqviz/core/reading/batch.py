@@ -1,58 +1,22 @@
-"""What reading a batch takes, and what it gives."""
+"""What reading gives: a Batch of Fields, and the role of each Entry."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..errors import Fault
-from ..frameworks import is_array, to_numpy
+from ..frameworks import to_numpy
 from ..layout import Layout, mask_of, steps_of
-from ..typeset import brief
-from .nested import Shape, largest
+from ..roles import Name, Role, named
+from .nested import Contents, Shape, largest
+from .padding import constant_over, unnamed_pad
 from .scanning import Equals, Finite, Test, scan
 from .stores import FEW, Dense, Step, Store
-
-
-@dataclass(frozen=True, eq=False)
-class How:
-    """The keywords that every public function shares."""
-
-    mask: Any = None
-    key_padding_mask: Any = None
-    pad: Any = None
-    side: Any = None
-    batch_first: bool | None = None
-    time_axis: int | None = None
-    key: Any = None
-
-    def __post_init__(self) -> None:
-        if self.side not in (None, "right", "left"):
-            raise ValueError(
-                f'side is {brief(self.side)}, but it must be "right" or "left".\n'
-                'Keras calls them "post" and "pre".'
-            )
-        if not isinstance(self.batch_first, bool | np.bool_ | None):
-            raise TypeError(f"batch_first is {brief(self.batch_first)}; pass True or False.")
-        if not isinstance(self.time_axis, int | np.integer | None):
-            raise TypeError(f"time_axis is {brief(self.time_axis)}; pass an axis number, like 2.")
-        if self.mask is not None and self.key_padding_mask is not None:
-            raise ValueError(
-                "Both mask= and key_padding_mask= were given, and one is the inverse of the "
-                "other.\nPass one: mask is True on real steps, key_padding_mask on padding."
-            )
-        if is_array(self.pad) and not len(self.pad.shape):
-            object.__setattr__(self, "pad", to_numpy(self.pad).item())
-        if not isinstance(self.pad, int | float | complex | str | bytes | None):
-            raise TypeError(
-                f"pad is {brief(self.pad)}, but it must be one number or string, such as 0."
-            )
-
-    @property
-    def has_mask(self) -> bool:
-        return self.mask is not None or self.key_padding_mask is not None
+from .structure import Path, name_of, rebuilt, standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +26,33 @@ class Field:
     store: Store
     layout: Layout
     pad: Any = None  # given, seen or assumed
-    basis: str = "container"  # where the lengths came from: also "mask", "lengths" or "pad"
+    basis: str = "container"  # where the lengths came from: or "mask", "lengths", "pad", "lead"
     time_first: bool = False
     faults: tuple[Fault, ...] = ()  # the input was unusable; the layout is a stand-in to draw
     doubts: tuple[Fault, ...] = ()  # the reading stands, but the data speaks against it
-    path: tuple = ()
-    role: str = "values"
-    guides: dict[tuple, Any] = field(default_factory=dict)  # entries that gave lengths or a mask
+    path: Path = ()
+    role: Role = "values"
+    mask_axes: tuple[int, int] = (0, 1)  # of the batch and of time, in the mask that was given
+    tokenized: bool = False  # as a tokenizer or collator gives it to a transformer
 
     @property
     def name(self) -> str:
         return name_of(self.path)
+
+    @property
+    def named(self) -> Name:
+        return named(self.path[-1] if self.path else None)
+
+    @property
+    def holds_ids(self) -> bool:
+        """Whether each step is one whole number."""
+        whole = all("int" in dtype for dtype in self.dtype.split(", "))
+        return whole and self.step_shapes <= {()}
+
+    @property
+    def row_contents(self) -> Sequence[Contents]:
+        """The shapes and types in each row, if the rows came one by one."""
+        return self.store.row_contents
 
     @property
     def kind(self) -> str:
@@ -140,6 +120,15 @@ class Field:
         """Shape (batch, time): False where a step holds NaN or infinity."""
         return self._where(Finite(), True)
 
+    def padding_value(self) -> Any:
+        """The one value that the container holds in all its padding, or None."""
+        store = self.store
+        return constant_over(store, ~self.layout.mask) if isinstance(store, Dense) else None
+
+    def trailing_value(self) -> Any:
+        """A value that runs out the end of some rows and stands nowhere else, or None."""
+        return unnamed_pad(self.store) if isinstance(self.store, Dense) else None
+
     @property
     def _fill(self) -> Any:
         return 0 if self.pad is None else self.pad
@@ -163,21 +152,71 @@ class Field:
         return replace(self, layout=replace(self.layout, assumptions=said))
 
 
+class Entry(NamedTuple):
+    """One leaf of a record. A batch that is no record is the one entry with the path ()."""
+
+    path: Path
+    value: Any
+    role: Role
+    of: Path | None = None  # the field that it describes; its own path if it is padded by itself
+    per_step: bool = False  # it has a value for each step of that field
+    axes: tuple[int, int] | None = None  # then those of the batch and of time, unless it is ragged
+    pad: Any = None  # and what more padding would hold
+    guessed: bool = False  # it may as well be independent of that field
+    batch_axis: int | None = None
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+
+class Labels(NamedTuple):
+    """Which steps a loss scores."""
+
+    kind: Literal["next-token", "targets", "tags"]
+    field: Field | None  # None if there is only a loss mask
+    of: Field  # whose tokens are trained: the ids, or the targets themselves
+    # On the grid of `of`, with shifted labels moved back. No token predicts the first column.
+    scored: np.ndarray
+    shifted: bool = False
+    by_chance: bool = False  # a few steps drawn at random, as for a masked language model
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     fields: list[Field]
-    context: tuple[str, ...] = ()  # a line for each entry that holds one value a row
+    context: tuple[str, ...] = ()  # a line for each entry that is not a sequence
     parse_spec: str = ""  # only for SequenceExamples
+    entries: dict[Path, Entry] = field(default_factory=dict)
+    all_labels: tuple[Labels, ...] = ()
+    source: Any = None  # the user's object, if the entries stand in it as they are
 
     @property
     def main(self) -> Field:
         """The ids, or else the first values: what a vocabulary spells, and the others follow."""
-        ids = ("input_ids", "tokens", "ids")
-        return min(self.fields, key=lambda f: (f.name not in ids, f.role != "values"))
+        return min(self.fields, key=precedence)
+
+    @property
+    def labels(self) -> Labels | None:
+        return next(iter(self.all_labels), None)
+
+    def rebuilt(self, values: dict[Path, Any]) -> Any:
+        """The batch in the user's own containers, with these entries replaced."""
+        if self.source is None:
+            raise ValueError(
+                "This batch was collated as it was read, so its rows cannot be cut and padded.\n"
+                "Pass it collated and padded, as the model takes it. For lists, sv.to_tensor "
+                "does that."
+            )
+        return rebuilt(self.source, {path: e.value for path, e in self.entries.items()} | values)
 
 
-def name_of(path: tuple) -> str:
-    """The entry as `key=` would take it."""
-    if len(path) == 1:
-        return path[0] if isinstance(path[0], str) else f"entry {path[0]}"
-    return f"entry {path!r}" if path else ""
+def precedence(field: Field) -> tuple:
+    """Which field leads."""
+    guessed = field.basis == "pad"
+    return (
+        field.role != "values",
+        field.basis == "lead",
+        standing(field.path),
+        (guessed, guessed and not field.layout.padding_share, -len(field.step_shape), field.name),
+    )

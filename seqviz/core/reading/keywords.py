@@ -1,19 +1,76 @@
-"""The lengths and masks that the user passed, validated and as NumPy arrays."""
+"""The keywords that say how to read a batch, validated, with their arrays in NumPy."""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from ..errors import MAX_CELLS, Fault, check_size
 from ..frameworks import is_array, to_numpy
+from ..roles import IGNORED_LABEL
 from ..typeset import brief, listed
-from .fields import How
 from .nested import Walker, is_list
 
 
-def _numbers(value: Any, keyword: str) -> np.ndarray | None:
+@dataclass(frozen=True, eq=False)
+class How:
+    """The keywords that every public function shares."""
+
+    mask: Any = None
+    key_padding_mask: Any = None
+    pad: Any = None
+    side: Any = None
+    batch_first: bool | None = None
+    time_axis: int | None = None
+    key: Any = None
+    documents: Any = None
+    ignore_index: int | None = None
+    vocab: Any = None  # a tokenizer knows the pad and end ids
+
+    def __post_init__(self) -> None:
+        if self.side not in (None, "right", "left"):
+            raise ValueError(
+                f'side is {brief(self.side)}, but it must be "right" or "left".\n'
+                'Keras calls them "post" and "pre".'
+            )
+        if not isinstance(self.batch_first, bool | np.bool_ | None):
+            raise TypeError(f"batch_first is {brief(self.batch_first)}; pass True or False.")
+        if not isinstance(self.time_axis, int | np.integer | None):
+            raise TypeError(f"time_axis is {brief(self.time_axis)}; pass an axis number, like 2.")
+        if not isinstance(self.ignore_index, int | np.integer | None):
+            raise TypeError(
+                f"ignore_index is {brief(self.ignore_index)}; pass the whole number that your "
+                "loss skips, such as -100."
+            )
+        if self.mask is not None and self.key_padding_mask is not None:
+            raise ValueError(
+                "Both mask= and key_padding_mask= were given, and one is the inverse of the "
+                "other.\nPass one: mask is True on real steps, key_padding_mask on padding."
+            )
+        if is_array(self.pad) and not len(self.pad.shape):
+            object.__setattr__(self, "pad", to_numpy(self.pad).item())
+        if not isinstance(self.pad, int | float | complex | str | bytes | None):
+            raise TypeError(
+                f"pad is {brief(self.pad)}, but it must be one number or string, such as 0."
+            )
+
+    @property
+    def has_mask(self) -> bool:
+        return self.mask is not None or self.key_padding_mask is not None
+
+    @property
+    def ignored(self) -> int:
+        return IGNORED_LABEL if self.ignore_index is None else self.ignore_index
+
+    def special(self, token: Literal["pad", "eos", "mask"]) -> int | None:
+        """The id of one of the tokenizer's special tokens."""
+        found = getattr(self.vocab, f"{token}_token_id", None)
+        return found if isinstance(found, int) else None
+
+
+def numbers_from(value: Any, keyword: str) -> np.ndarray | None:
     """None if the value is not a rectangular block of numbers."""
     if isinstance(value, str | int):
         raise TypeError(
@@ -35,7 +92,7 @@ def _numbers(value: Any, keyword: str) -> np.ndarray | None:
 
 
 def lengths_from(value: Any) -> np.ndarray:
-    array = _numbers(value, "lengths")
+    array = numbers_from(value, "lengths")
     if array is None or array.dtype == bool:
         raise TypeError(
             f"lengths is {brief(value)}, but it must hold one whole number for each row.\n"
@@ -67,7 +124,7 @@ def mask_from(how: How) -> np.ndarray:
     """True on real steps, whichever keyword brought it. Its shape is not checked here."""
     inverted = how.mask is None
     keyword, value = ("key_padding_mask", how.key_padding_mask) if inverted else ("mask", how.mask)
-    array = _numbers(value, keyword)
+    array = numbers_from(value, keyword)
     if array is None:
         raise TypeError(
             f"{keyword} is {brief(value)}, but it must be a rectangular array of booleans, or of "

@@ -7,19 +7,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..layout import Layout, Side, run_lengths, side_of
+from ..layout import Side, run_lengths, side_of
+from .keywords import How
 from .stores import Dense
 
 
 class Filling(NamedTuple):
+    """One value in all the steps that some lengths leave over on one side."""
+
     side: Side
     value: Any
+    clean: bool  # no real step holds it
 
 
-def usual_pad(store: Dense, pad: Any) -> Any:
-    if pad is not None:
-        return pad
-    return "" if store.dtype == "string" else 0
+def known_pad(store: Dense, how: How) -> Any:
+    """The pad value that the user or a tokenizer gave, or None."""
+    ids = "int" in store.dtype and not store.step_shape
+    return how.special("pad") if how.pad is None and ids else how.pad
+
+
+def usual_pad(store: Dense, how: How) -> Any:
+    pad = known_pad(store, how)
+    return pad if pad is not None else "" if store.dtype == "string" else 0
 
 
 def constant_over(store: Dense, padding: np.ndarray) -> Any:
@@ -30,23 +39,28 @@ def constant_over(store: Dense, padding: np.ndarray) -> Any:
     return None if (padding > store.equals(value)).any() else value
 
 
-def filling(store: Dense, lengths: np.ndarray, pad: Any) -> Filling | None:
-    """The side on which these lengths leave nothing but one value, if either does."""
+def fillings(store: Dense, lengths: np.ndarray, how: How) -> list[Filling]:
+    """Each side on which these lengths leave nothing but one value, the likelier first."""
     if len(lengths) != store.rows or not lengths.min() < store.width >= lengths.max():
-        return None
-    right = ~Layout(lengths, store.width).mask
+        return []
+    right = np.arange(store.width) >= lengths[:, None]
     paddings: dict[Side, np.ndarray] = {"right": right, "left": right[:, ::-1]}
-    usual = usual_pad(store, pad)
+    usual, known, found = usual_pad(store, how), known_pad(store, how), []
+    # One scalar cell is constant whatever it holds, so only a usual pad value counts there.
+    one_cell = right.sum() == 1 and not store.step_shape
     for side, padding in paddings.items():
-        if not (padding > store.equals(usual)).any():
-            return Filling(side, usual)
-    # One scalar cell is constant whatever it holds, which is no evidence.
-    if right.sum() > 1 or store.step_shapes != {()}:
-        for side, padding in paddings.items():
-            value = constant_over(store, padding)
-            if value is not None and (side == "right" or not (store.equals(value) > padding).any()):
-                return Filling(side, value)
-    return None
+        is_usual = not (padding > store.equals(usual)).any()
+        value = usual if is_usual else constant_over(store, padding)
+        if is_usual or value == how.ignored or (value is not None and not one_cell):
+            found.append(Filling(side, value, not (store.equals(value) > padding).any()))
+    return sorted(found, key=lambda f: (f.value != known, not f.clean, f.value != usual))
+
+
+def filling(store: Dense, lengths: np.ndarray, how: How) -> Filling | None:
+    """The padding that bears these lengths out. A start token that all rows share does not."""
+    seen = next(iter(fillings(store, lengths, how)), None)
+    weak = seen and seen.side == "left" and not seen.clean and seen.value != usual_pad(store, how)
+    return None if weak else seen
 
 
 def only_time_first_fits(padding: np.ndarray) -> bool:

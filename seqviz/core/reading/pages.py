@@ -1,0 +1,142 @@
+"""Read every batch of a loader the same way."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..frameworks import adapter_for, arrays, dtype_name, is_array
+from ..layout import side_of
+from ..typeset import brief
+from .batch import Batch, Field
+from .keywords import How
+from .reader import only_field, raising_faults, read_leniently
+from .structure import is_record, label_of
+
+
+class Pages:
+    """What the loader says of itself, and what its earlier pages showed, count as evidence."""
+
+    def __init__(self, loader: Any, lengths: Any, how: How) -> None:
+        self._lengths, self._how, self._first = lengths, how, True
+        size = getattr(loader, "batch_size", None)
+        self._batch_size = size if isinstance(size, int) else None
+        if self._batch_size and hasattr(getattr(loader, "dataset", None), "__len__"):
+            self._batch_size = min(self._batch_size, len(loader.dataset))
+        # The default collate stacks items of one width, which their lengths need not reach.
+        self._stacked = (
+            getattr(getattr(loader, "collate_fn", None), "__name__", "") == "default_collate"
+        )
+        self._guess, self._guessed = not self._stacked, set[tuple]()
+        self._is_record: bool | None = None
+        self._time_first: bool | None = None
+        self._said: tuple[str, ...] = ()  # about what is no longer guessed anew for each page
+
+    def require_names(self) -> None:
+        """Refuse lengths or a mask that could only be those of one batch."""
+        how = self._how
+        given = {
+            "lengths": self._lengths,
+            "mask": how.mask,
+            "key_padding_mask": how.key_padding_mask,
+            "documents": how.documents,
+        }
+        for keyword, value in given.items():
+            if not isinstance(value, str | int | tuple | None):
+                raise TypeError(
+                    f"{keyword} is {brief(value)}, but each batch has its own.\nName the entry "
+                    f'of a batch that holds it, as in {keyword}=1 or {keyword}="name".'
+                )
+
+    def read(self, batch: Any) -> Batch:
+        return raising_faults(self.read_leniently(batch))
+
+    def read_one(self, batch: Any) -> Field:
+        return only_field(self.read(batch))
+
+    def read_leniently(self, batch: Any) -> Batch:
+        if self._is_record is None:
+            self._is_record = self._holds_entries(batch)
+        found = self._read(batch)
+        if self._first and self._rows_are_columns(found.main):
+            self._how = replace(self._how, batch_first=found.main.time_first)
+            order = "batch" if found.main.time_first else "time"
+            self._said += (f"Read as {order} first, which fits the loader's batch_size.",)
+            found = self._read(batch)
+        said, self._first = self._said, False
+        self._learn(found)
+        return replace(found, fields=[field.noting(*said) for field in found.fields])
+
+    def _read(self, batch: Any) -> Batch:
+        as_record = self._is_record and isinstance(batch, tuple | list)
+        return read_leniently(
+            batch, self._lengths, self._how, as_record=as_record, guess=self._guess
+        )
+
+    def _holds_entries(self, batch: Any) -> bool:
+        """Whether a list of whole tensors is a record, such as (x, y), and not rows."""
+        if not isinstance(batch, tuple | list) or adapter_for(batch) is not arrays:
+            return False
+        if not batch or not all(is_array(part) and len(part.shape) > 1 for part in batch):
+            return is_record(batch)
+        if self._stacked or len({(tuple(p.shape)[2:], dtype_name(p)) for p in batch}) > 1:
+            return isinstance(batch, tuple) or len({part.shape[0] for part in batch}) == 1
+        alike = len({part.shape[0] for part in batch}) == 1
+        if self._batch_size:
+            fits = all(self._batch_size in tuple(part.shape)[:2] for part in batch)
+            is_rows = len(batch) == self._batch_size and not (
+                fits and "int" in dtype_name(batch[0])
+            )
+            if is_rows:
+                return False
+        return (len(batch) < 4 and (isinstance(batch, tuple) or alike)) or (
+            bool(self._batch_size) and alike
+        )
+
+    def _axes_are_open(self) -> bool:
+        return self._how.batch_first is None and self._how.time_axis is None
+
+    def _rows_are_columns(self, field: Field) -> bool:
+        rows, width = len(field.layout.lengths), field.layout.width
+        stated_by_data = field.basis == "lengths" or (field.tokenized and is_array(field.source))
+        movable = field.axes or (self._stacked and field.kind == "ragged")
+        return bool(
+            self._axes_are_open()
+            and movable
+            and not stated_by_data
+            and rows != self._batch_size == width
+        )
+
+    def _learn(self, found: Batch) -> None:
+        main, layout = found.main, found.main.layout
+        if main.faults or main.doubts:
+            return
+        self._hold_guesses(found)
+        if self._axes_are_open() and main.axes:
+            if self._time_first is False and main.time_first:
+                raise ValueError(
+                    "This batch looks time-first, but those before it were read as batch-first.\n"
+                    "Pass batch_first=True or batch_first=False."
+                )
+            self._time_first = main.time_first
+            # A batch without padding fits either order, so one that shows its order speaks for all.
+            rows = len(layout.lengths)
+            if main.time_first or rows == self._batch_size != layout.width:
+                self._how = replace(self._how, batch_first=not main.time_first)
+                self._said += tuple(s for s in layout.assumptions if "as time first" in s)
+        # So does its side, where a real step might otherwise pass for padding.
+        if self._how.side is None and main.basis == "pad" and len(found.fields) == 1:
+            padding = main.equals(main.pad)
+            if padding.sum() > 1 and side_of(padding) == layout.side:
+                self._how = replace(self._how, side=layout.side)
+                self._said += tuple(s for s in layout.assumptions if "on the left" in s)
+
+    def _hold_guesses(self, found: Batch) -> None:
+        taken = {e.path for e in found.entries.values() if e.role == "lengths" and e.of is not None}
+        if refuted := self._guessed - taken:
+            raise ValueError(
+                f"Earlier batches were read with {label_of(min(refuted))} as the lengths, but it "
+                "does not fit this one.\nName the right entry with lengths=, or pass pad=."
+            )
+        self._guessed |= {path for path in taken if found.entries[path].guessed}
+        self._guess &= bool(taken)

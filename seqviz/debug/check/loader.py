@@ -1,0 +1,175 @@
+"""Check every batch of a loader, and merge the findings. Only the worst batch is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.errors import Fault
+from ...core.reading import Batch, How, Pages
+from ...core.typeset import brief, count, listed, text_width
+from ...drawing.scene import Cell, Face, Item, Label, Scene, drawing, prose, stack
+from ...drawing.views import Options
+from ..progress import progress
+from ..report import Finding
+from .batch import INKS, Spots, caveats, findings_of, marked, spots_in
+from .spots import LEVELS, from_fault, headline
+
+_MOST_CAVEATS = 4
+_BAR = 320  # pixels, for all rows
+# A masked language model's few labels can look like any of these in one batch.
+_BY_CHANCE = ("nothing-trained", "end-not-trained", "labels-shifted", "labels-cross-documents")
+
+
+class Page(NamedTuple):
+    number: int
+    first_row: int
+    batch: Batch | None  # None if it could not be read
+    spots: Spots
+
+
+@dataclass
+class Merged:
+    """One code across the loader, with its gravest instance."""
+
+    example: Finding
+    page: Page
+    rows: list[int] = field(default_factory=list)
+    batches: int = 0
+    last_page: int = -1
+
+    def finding(self, pages: int) -> Finding:
+        rows = sorted(set(self.rows))
+        where = f"{count(len(rows), 'row')} of the loader, {listed(rows, 8)}, in " if rows else ""
+        message = (
+            f"In {where}{self.batches:,} of {count(pages, 'batch')}. Batch "
+            f"{self.page.number}, whose row 0 is the loader's row {self.page.first_row:,}:\n"
+            f"{self.example.message}"
+        )
+        return replace(self.example, message=message, rows=tuple(rows))
+
+
+def check_loader(
+    loader: Any, lengths: Any, how: How, max_batches: int, *, shifted: bool
+) -> tuple[str, list[Finding], Callable[[Options], Scene]]:
+    """The headline, the findings, and how to draw them."""
+    reader = Pages(loader, lengths, how)
+    reader.require_names()
+    merged: dict[str, Merged] = {}
+    said: dict[str, None] = {}
+    pages = rows = labelled = by_chance = 0
+    total = _announced(loader)
+    with progress(
+        islice(loader, max_batches), min(total or max_batches, max_batches), "check"
+    ) as batches:
+        for raw in batches:
+            page, findings = _page(reader, raw, Page(pages, rows, None, {}), lengths, how, shifted)
+            for finding in findings:
+                _merge(merged, finding, page)
+            if page.batch:
+                if len(said) <= _MOST_CAVEATS:
+                    said |= dict.fromkeys(caveats(page.batch, how))
+                if (labels := page.batch.labels) and labels.scored.any():
+                    labelled, by_chance = labelled + 1, by_chance + labels.by_chance
+            pages, rows = (
+                pages + 1,
+                rows + (len(page.batch.main.layout.lengths) if page.batch else _size(raw)),
+            )
+    if not pages:
+        raise ValueError(
+            f"The {type(loader).__name__} gave no batch.\nSee that it has data, and that drop_last "
+            "or drop_remainder does not drop it all. An iterator is read only once."
+        )
+    if 2 * by_chance > labelled:
+        merged = {code: found for code, found in merged.items() if code not in _BY_CHANCE}
+    ranked = sorted(merged.values(), key=lambda m: (LEVELS.index(m.example.level), -len(m.rows)))
+    findings = [found.finding(pages) for found in ranked]
+    read = f"{count(rows, 'row')} in {count(pages, 'batch')}"
+    lines = [headline(findings, read)]
+    if pages == max_batches != total:
+        lines[0] = headline(findings, f"the first {read}")
+        lines.append(f"Stopped at max_batches={max_batches:,}, so later batches were not checked.")
+    lines += list(said)[:_MOST_CAVEATS] + ["… and more; check one batch to see its own."] * (
+        len(said) > _MOST_CAVEATS
+    )
+    faults = [found for found in ranked if found.example.level != "note"]
+    return "\n".join(lines), findings, lambda options: _scene(faults, rows, read, options)
+
+
+def _announced(loader: Any) -> int | None:
+    try:
+        return len(loader)
+    except (TypeError, NotImplementedError):
+        return None
+
+
+def _size(raw: Any) -> int:
+    return len(raw) if isinstance(raw, list) else 0
+
+
+def _page(
+    reader: Pages, raw: Any, page: Page, lengths: Any, how: How, shifted: bool
+) -> tuple[Page, list[Finding]]:
+    try:
+        batch = reader.read_leniently(raw)
+    except Fault as fault:
+        return page, [from_fault(fault).finding]
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"In batch {page.number} of the loader, {brief(raw)}: {error}") from None
+    spots = spots_in(batch, lengths, how, shifted=shifted)
+    return page._replace(batch=batch, spots=spots), findings_of(batch, spots)
+
+
+def _merge(merged: dict[str, Merged], finding: Finding, page: Page) -> None:
+    kept = page if finding.level != "note" else page._replace(batch=None, spots={})
+    found = merged.setdefault(finding.code, Merged(finding, kept))
+    if LEVELS.index(finding.level) < LEVELS.index(found.example.level):
+        found.example, found.page = finding, kept
+    if finding.level != "note":  # a note's rows would be most of the loader's
+        found.rows += [page.first_row + row for row in finding.rows]
+    found.batches += found.last_page != page.number
+    found.last_page = page.number
+
+
+def _scene(faults: list[Merged], rows: int, read: str, options: Options) -> Scene:
+    title = prose(f"Rows at fault, of {read}" if faults else f"No row at fault, of {read}", "title")
+    if not faults:
+        return title
+    items: list[Item] = []
+    left = max(text_width(found.example.code, "mono") for found in faults) + 12
+    for line, found in enumerate(faults):
+        y, ink, held = 26 * line, INKS[found.example.level], len(set(found.rows))
+        width = max(3, _BAR * held / max(rows, 1))
+        share = (
+            f"{count(held, 'row')} ({held / max(rows, 1):.1%})"
+            if held
+            else f"{found.batches:,} of the batches"
+        )
+        items += [
+            Label(0, y + 10, found.example.code, ink=ink, anchor="start"),
+            Cell(left, y, _BAR, 20, Face("", tint=0.08)),
+            Cell(left, y, width, 20, Face("", ink, tint=0.8)),
+            Label(left + _BAR + 10, y + 10, share, anchor="start"),
+        ]
+    bars = stack(title, drawing(items, left + _BAR + 210, 26 * len(faults)), gap=8)
+    example, page = faults[0].example, faults[0].page
+    if page.batch is None:
+        return bars
+    heading = f"Batch {page.number}"
+    if example.rows:
+        cells = [
+            s.cells for own in page.spots.values() for s in own if s.finding.code == example.code
+        ]
+        row = example.rows[0] if cells[0] is None else int(cells[0].sum(axis=1).argmax())
+        heading = (
+            f"The loader's row {page.first_row + row:,}, which is #{row} of batch {page.number}"
+        )
+        options = replace(options, rows=np.array([row]))
+    return stack(
+        bars, stack(prose(heading, "title"), marked(page.batch, page.spots, options)), gap=22
+    )
