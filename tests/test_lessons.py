@@ -1,5 +1,9 @@
-"""The notebooks as they are stored. Running them is nbval's job."""
+"""The notebooks as they are stored, and with the data that a learner might put in them.
 
+Running them as they are is nbval's job, and conftest.py at the root has it work their widgets.
+"""
+
+import ast
 import re
 import subprocess
 import sys
@@ -7,6 +11,9 @@ from pathlib import Path
 
 import nbformat
 import pytest
+
+from seqviz import course, show
+from tests.lessons import run, work
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))
@@ -28,6 +35,17 @@ def cells(path, kind):
 
 def outputs(path):
     return [output for cell in cells(path, "code") for output in cell.outputs]
+
+
+def calls(path, name):
+    code = ast.parse("\n".join(cell.source for cell in cells(path, "code")))
+    found = (node for node in ast.walk(code) if isinstance(node, ast.Call))
+    return [call for call in found if ast.unparse(call.func) == name]
+
+
+def lesson(number):
+    (path,) = FOLDER.glob(f"{number:02}_*.ipynb")
+    return path
 
 
 def links(path):
@@ -72,6 +90,25 @@ def test_a_lesson_has_a_widget_and_a_picture_that_needs_no_kernel(path):
 
 
 @each_notebook
+def test_every_picture_has_a_title_of_its_own(path):
+    titles = []
+    for call in calls(path, "sv.show"):
+        given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
+        assert "title" in given, ast.unparse(call)
+        titles += [given["title"]] if given["title"].startswith(("'", '"')) else []
+    assert len(titles) == len(set(titles))
+    for cell in cells(path, "code"):
+        if "plt.subplots(" in cell.source or "plt.figure(" in cell.source:
+            assert re.search(r"title[(=]", cell.source), cell.source
+
+
+@each_notebook
+def test_a_lesson_has_its_own_widget(path):
+    assert calls(path, "course.play") or path == lesson(0)
+    assert bool(calls(path, "sv.explore")) == (path in (lesson(0), lesson(2)))
+
+
+@each_notebook
 def test_links_lead_to_other_lessons(path):
     # Only the notebooks are installed, so any other relative link would be dead.
     targets = {link.partition("#")[0] for link in links(path) if not link.startswith("https://")}
@@ -79,19 +116,81 @@ def test_links_lead_to_other_lessons(path):
     assert targets <= {other.name for other in NOTEBOOKS}
 
 
-def test_strict_nbval_fails_when_a_drawn_layout_changes(tmp_path):
-    notebook = read(FOLDER / "02_sorting_and_packing.ipynb")
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    setup, drawn = code[:2]
+def test_nbval_fails_on_a_changed_layout_and_on_a_widget_that_breaks_at_one_end(tmp_path):
+    notebook = read(lesson(2))
+    setup, drawn = cells(lesson(2), "code")[:2]
     # The same words in another order: only the picture tells the two cells apart.
     changed = nbformat.from_dict(drawn)
     changed.id, changed.source = "changed", drawn.source.replace('"a", "big"', '"big", "a"')
     assert [output.output_type for output in drawn.outputs] == ["execute_result"]
-    notebook.cells = [setup, drawn, changed]
+    widget = nbformat.v4.new_code_cell("course.play(lambda n: sv.show([[6 // n]]), n=(0, 6))")
+    notebook.cells = [setup, drawn, changed, widget]
     nbformat.write(notebook, tmp_path / "lesson.ipynb")
+    (tmp_path / "conftest.py").symlink_to(FOLDER.parent / "conftest.py")
 
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "lesson.ipynb"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "1 failed, 2 passed" in result.stdout, result.stdout
+    assert "2 failed, 3 passed" in result.stdout, result.stdout
     assert "lesson.ipynb::Cell 2" in result.stdout
     assert "mismatch 'text/plain'" in result.stdout
+    assert "The widget fails at {'n': 0}" in result.stdout
+
+
+def test_a_widget_may_show_only_the_errors_that_its_cell_names():
+    def widget():
+        return course.play(lambda n: show([[6 // n]]), n=(0, 6))
+
+    work(widget(), intended=["ZeroDivisionError"])
+    with pytest.raises(AssertionError, match="fails at"):
+        work(widget(), intended=["KeyError"])
+
+
+def words(*own):
+    return {'["a", "big", "python", "flew"]': repr(list(own))}
+
+
+def frames(*shapes):
+    return {"frame(3, 2), frame(2, 4), frame(1, 3)": ", ".join(f"frame{s}" for s in shapes)}
+
+
+SORTED, EQUAL = words("python", "flew", "big", "a"), words("cat", "dog", "emu")
+MANY = words("to", "be", "or", "not", "a", "i", "see")
+# A lesson, what is changed, and how many of its pitfalls that hides.
+CHANGES = {
+    "1, equal lengths": (1, EQUAL, 1),
+    "1, no real zero": (1, {"[2, 0, 2, 4]": "[2, 4]", "[1, 0, 0]": "[1, 5, 5]"}, 1),
+    "1, real zeros": (1, {"[-4.0, -8.0]": "[0, 0]", "[-3.0]": "[0]"}, 2),
+    "2, sorted": (2, SORTED, 3),
+    "2, equal lengths": (2, EQUAL, 6),
+    "2, more rows than steps": (2, MANY, 1),
+    "3, sorted": (3, SORTED, 2),
+    "3, equal lengths": (3, EQUAL, 5),
+    "3, a swap": (3, words("a", "big"), 1),
+    "3, other sizes": (3, MANY | {"hidden = 3, 5": "hidden = 4, 2"}, 0),
+    "4, other shapes": (4, {"= (2, 5)": "= (3, 1, 2)"} | frames((4, 1), (2, 5), (3, 3)), 0),
+    "4, equal sizes": (4, {"[3, 1, 4]": "[2, 2]"} | frames((2, 2), (2, 2), (2, 2)), 5),
+    "4, no shuffle": (4, {"shuffle=True": "shuffle=False"}, 0),
+}
+# A lesson's own check that two results agree, with the answer no.
+DISAGREES = re.compile(r"(same|agree|equals|is our)[^:\n]*: +False")
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
+    _, text = run(lesson(number), twice=True)
+    assert " hide " not in text
+    assert not DISAGREES.search(text)
+
+
+@pytest.mark.parametrize(("number", "changes", "hidden"), CHANGES.values(), ids=CHANGES)
+def test_right_code_stays_right_on_other_data_and_a_hidden_pitfall_is_named(
+    number, changes, hidden
+):
+    _, text = run(lesson(number), changes)
+    assert len(re.findall(r"^Your \w+ hide ", text, re.MULTILINE)) == hidden, text
+    assert not DISAGREES.search(text)
+
+
+def test_the_closing_test_of_lesson_4_finds_labels_that_have_left_their_rows():
+    _, text = run(lesson(4), {"for _, label in items]": "for _, label in items[::-1]]"})
+    assert "same as alone: False" in text
