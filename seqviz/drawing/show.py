@@ -33,6 +33,8 @@ def show(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    documents: Any = None,
+    ignore_index: int | None = None,
 ) -> Picture:
     """Draw any batch, read as `describe` reads it.
 
@@ -46,14 +48,26 @@ def show(
     #1   p    a    c    k    4
     #2   a  (0)  (0)  (0)    1
 
-    `title` says what the picture shows.
-    `view` is "ragged", "padded", "mask", "sorted", "packed" or "flat"; "auto" draws what the
-    object is. `vocab` turns ids into text: a list, a dict, a function or a tokenizer. `rows` and
-    `times` take slices, to zoom. `step` marks what an RNN reads at that time.
+    `title` says what the picture shows. `view` is "ragged", "padded", "mask", "sorted", "packed",
+    "flat", "values", "aligned", "labels" or "documents"; "auto" draws what the object is. `vocab`
+    turns ids into text, and `tags` names tags: each a list, a dict, a function or a tokenizer.
+    `rows` and `times` take slices, to zoom. `step` marks what an RNN reads at that time.
     """
-    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
+    how = How(
+        mask,
+        key_padding_mask,
+        pad,
+        side,
+        batch_first,
+        time_axis,
+        key,
+        documents,
+        ignore_index,
+        vocab,
+    )
     found, lookup = read(batch, lengths, how), vocab_from(vocab)
-    options = Options(view, lookup, rows, times, step, pad=how.pad, tags=vocab_from(tags))
+    names, end = vocab_from(tags, "tags"), how.special("eos")
+    options = Options(view, lookup, rows, times, step, pad=how.pad, tags=names, end=end)
     picture = picture_of(
         lambda lacking: draw(found, replace(options, undrawable=lacking), title), theme
     )

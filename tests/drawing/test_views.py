@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import seqviz as sv
 from seqviz.core.reading import How, read
 from seqviz.drawing.scene import MAX_WIDTH, Cell, Link, Raster
-from seqviz.drawing.views import LAYOUTS, Options, draw
+from seqviz.drawing.views import Options, draw
+from seqviz.drawing.views.layouts import LAYOUTS
 from tests.containers import CONTAINERS, numbered, padded
 from tests.pictures import AWKWARD, assert_tidy, cells, placed, tokens
 

@@ -72,7 +72,12 @@ def paint_of(face: Face, palette: Palette) -> Paint:
     if face.padding and not face.marked:
         edge, edge_width, text = palette.hatching, 1, palette.muted
     elif face.faded:
-        fill, edge, edge_width, text = mix(back, ink, 0.06), mix(back, ink, 0.4), 1, palette.muted
+        fill, edge, edge_width, text = (
+            mix(back, ink, face.tint / 4),
+            mix(back, ink, 0.4),
+            1,
+            palette.muted,
+        )
     if face.level is not None and not face.faded:
         fill = _on_scale(face.level, palette)
         text = "#000000" if _luminance(fill) > 0.18 else "#ffffff"

@@ -2,118 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container
 from dataclasses import replace
 
-import numpy as np
-
-from ...core.layout import summary
 from ...core.reading import Batch, Field
 from ...core.typeset import Style, brief, listed, printable, shorten
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
-from . import panels, remarks, values
-from .overview import overview
-from .panels import Panel, arranged
+from . import remarks
+from .choice import VIEWS, view_of, views_for
+from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
 from .remarks import Remark
-from .sheet import Options, Sheet, window
+from .sections import ByField, Section, sections
+from .sheet import Options, Sheet
 
-__all__ = ["VIEWS", "Options", "captions", "draw", "fits_labels", "titled", "view_of", "views_for"]
+__all__ = [
+    "MAX_LINES",
+    "VIEWS",
+    "Options",
+    "captions",
+    "draw",
+    "fits_labels",
+    "titled",
+    "view_of",
+    "views_for",
+]
 
-# Past any of these, a field becomes an overview.
-MAX_LINES, MAX_LABELLED, MAX_HEIGHT = 64, 1600, 12_000
 MAX_FIELDS = 24
 MAX_TITLE, MAX_TITLE_LINES = 2000, 20
 _PROSE = 760
-
-
-def _numbered(*parts: Panel) -> list[Panel]:
-    return [part._replace(heading=f"{n}  {part.heading}") for n, part in enumerate(parts, 1)]
-
-
-def _sorted(sheet: Sheet) -> Scene:
-    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=False), panels.restored(sheet)
-    return arranged(_numbered(*parts), sheet.options.width, linked=True)
-
-
-def _packed(sheet: Sheet) -> Scene:
-    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=True), panels.packed(sheet)
-    return replace(_ending_in_a_strip(sheet, _numbered(*parts), linked=True), travels=True)
-
-
-def _ending_in_a_strip(sheet: Sheet, parts: list[Panel], *, linked: bool = False) -> Scene:
-    """The strip goes underneath, unless the picture is for a wide, low window."""
-    room = sheet.options.width
-    shelves = [parts] if room > MAX_WIDTH else [parts[:-1], parts[-1:]]
-    return stack(*(arranged(shelf, room, linked=linked) for shelf in shelves), gap=20)
-
-
-def _of(*parts: Callable[[Sheet], Panel]) -> Callable[[Sheet], Scene]:
-    return lambda sheet: arranged([part(sheet) for part in parts], sheet.options.width)
-
-
-LAYOUTS: dict[str, Callable[[Sheet], Scene]] = {
-    "ragged": _of(panels.ragged),
-    "padded": _of(panels.padded),
-    "mask": _of(panels.padded, panels.mask),
-    "sorted": _sorted,
-    "packed": _packed,
-    "flat": lambda sheet: _ending_in_a_strip(sheet, [panels.ragged(sheet), panels.flat(sheet)]),
-}
-VIEWS = (*LAYOUTS, "values", "aligned")
-
-
-def views_for(batch: Batch) -> list[str]:
-    """Those that have something to show."""
-    suits = {"aligned": len(batch.fields) > 1 and len(set(map(_rows, batch.fields))) == 1}
-    return [view for view in VIEWS if suits.get(view, True)]
-
-
-def view_of(drawn: Batch | Field, view: str) -> str:
-    """What "auto" stands for. It stays "auto" for a batch whose fields each need their own."""
-    if not isinstance(view, str) or view not in ("auto", *VIEWS):
-        raise ValueError(
-            f"view is {brief(view)}, which is not a view.\n"
-            f"Choose from {', '.join(map(repr, ['auto', *VIEWS]))}."
-        )
-    if view != "auto":
-        return view
-    if isinstance(drawn, Field):
-        return _own_view(drawn)
-    if "aligned" in views_for(drawn) and all(_lines_up(f, drawn) for f in drawn.fields):
-        return "aligned"
-    views = set(map(_own_view, drawn.fields))
-    return views.pop() if len(views) == 1 else "auto"
-
-
-def _own_view(field: Field) -> str:
-    shape = field.step_shape
-    spelled = np.prod(shape) <= 1 or (
-        len(shape) == 1 and "float" not in field.dtype and shape[0] < 4
-    )
-    own = field.kind == "packed" or (field.kind == "flat" and len(shape) < 2)
-    if spelled or own or not any(kind in field.dtype for kind in ("int", "float", "bool")):
-        return field.kind if field.kind in LAYOUTS else "padded"
-    return "values"
-
-
-def _lines_up(field: Field, batch: Batch) -> bool:
-    one, other = field.layout, batch.main.layout
-    small = fits_labels(field, len(batch.fields)) and _rows(field) * len(batch.fields) <= MAX_LINES
-    return small and field.kind in ("dense", "ragged") and np.array_equal(one.mask, other.mask)
-
-
-def _rows(field: Field) -> int:
-    return len(field.layout.lengths)
-
-
-def fits_labels(field: Field, fields: int) -> bool:
-    """Whether the whole field is drawn cell by cell, in a picture of so many fields."""
-    return _fits(_rows(field), field.layout.width, field.time_first, fields)
-
-
-def _fits(rows: int, times: int, time_first: bool, fields: int) -> bool:
-    room = MAX_LABELLED * min(max(2 / fields, 0.25), 1)
-    return (times if time_first else rows) <= MAX_LINES and rows * max(times, 1) <= room
 
 
 def draw(batch: Batch, options: Options | list[Options], title: str | None = None) -> Scene:
@@ -121,11 +37,12 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     each = _options_by_field(batch, options)
     first = next(iter(each.values()))
     above, said = titled(title, first.undrawable, first.width), set[Remark]()
-    sections = list(_aligned(each) if first.view == "aligned" else _one_by_one(each))
-    style: Style = "title" if not above.blocks else "heading" if len(sections) > 1 else "body"
-    parts = [_headed(*section, style, said) for section in sections]
+    found = sections(batch, each)
+    drawn = {sheet.field.path for section in found for sheet in section.sheets}
+    style: Style = "title" if not above.blocks else "heading" if len(found) > 1 else "body"
+    parts = [_headed(section, style, said) for section in found]
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
-    if left_out := [field.name for field in batch.fields if field not in each] + [
+    if left_out := [field.name for field in batch.fields if field.path not in drawn] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]
     ]:
         lines.append(f"Not drawn (pick one with key=): {shorten(listed(left_out), 400)}")
@@ -162,74 +79,33 @@ def titled(title: str | None, undrawable: Container[str] = (), width: float = MA
     return prose("\n".join(lines), "title", width=min(width, _PROSE))
 
 
-def _options_by_field(batch: Batch, options: Options | list[Options]) -> dict[Field, Options]:
+def _options_by_field(batch: Batch, options: Options | list[Options]) -> ByField:
     """With the view chosen, and the vocabulary left to the tokens, not the tags beside them."""
-    fields = batch.fields[:MAX_FIELDS]
-    each = options if isinstance(options, list) else [options] * len(fields)
-    whole = [field for field in fields if "int" in field.dtype]
-    tokens = replace(batch, fields=whole).main if whole else None
-    automatic = view_of(batch, "auto") if any(own.view == "auto" for own in each) else "auto"
+    each = options if isinstance(options, list) else [options] * len(batch.fields)
+    whole = [field for field in batch.fields if "int" in field.dtype]
+    tokens = {replace(batch, fields=whole).main.path} if whole else set()
+    for own in batch.all_labels:  # targets may be of another language, unless a tokenizer made both
+        copies = own.kind == "next-token" or own.by_chance
+        if own.field and (copies or (own.kind == "targets" and batch.main.tokenized)):
+            tokens.add(own.field.path)
+
+    def spelled(field: Field, own: Options) -> bool:
+        return field.path in tokens and not (own.tags and field.role == "labels")
+
+    view = view_of(batch, each[0].view)
     return {
         field: replace(
             own,
-            view=view_of(field, automatic if own.view == "auto" else own.view),
-            vocab=own.vocab if field is tokens else own.tags,
+            view=view_of(field, view if own.view == "auto" else own.view),
+            vocab=own.vocab if spelled(field, own) else own.tags,
         )
-        for field, own in zip(fields, each, strict=False)
+        for field, own in zip(batch.fields[:MAX_FIELDS], each, strict=False)
     }
 
 
-Section = tuple[str, Sequence[Sheet], Scene]  # a heading, what is drawn under it, and the drawing
-
-
-def _one_by_one(each: dict[Field, Options]) -> Iterator[Section]:
-    sheets = [Sheet(field, options) for field, options in each.items()]
-    lanes = values.lanes_of([s for s in sheets if s.options.view == "values"], together=False)
-    for sheet in sheets:
-        field, view = sheet.field, sheet.options.view
-        padded = bool(field.axes) if view == "values" else view not in ("ragged", "flat")
-        name = field.name and f"{shorten(field.name, 60)}: "
-        if view == "values":
-            body = values.draw_lanes([lane for lane in lanes if lane.sheet is sheet])
-        else:
-            body = _laid_out(sheet, len(sheets))
-        yield name + summary(field.layout, padded=padded), [sheet], body
-
-
-def _laid_out(sheet: Sheet, fields: int) -> Scene:
-    if _fits(len(sheet.rows), len(sheet.times), sheet.field.time_first, fields):
-        body = LAYOUTS[sheet.options.view](sheet)
-        if body.height <= MAX_HEIGHT * min(1, 2 / fields) and body.width <= 2 * MAX_WIDTH:
-            return body
-    sheet.addresses.clear()
-    return overview(sheet)
-
-
-def _aligned(each: dict[Field, Options]) -> Iterator[Section]:
-    if len(set(map(_rows, each))) > 1:
-        sizes = listed([f"{printable(field.name)}: {_rows(field):,}" for field in each])
-        raise ValueError(
-            f'view="aligned" draws the fields under each row, but their rows differ: {sizes}.\n'
-            "Pass fields of one batch, or leave out view=."
-        )
-    lead = next((field for field in each if field.axes), next(iter(each)))
-    widest = max(each, key=lambda field: field.layout.width)
-    times = window(each[widest].times, widest.layout.width, "times")
-    sheets = []
-    for field, options in each.items():
-        if not field.axes and np.array_equal(field.layout.lengths, lead.layout.lengths):
-            # It has no columns of its own, so its steps stand under those of the padded field.
-            own = replace(lead.layout, assumptions=field.layout.assumptions)
-            field = replace(field, layout=own)
-        sheets.append(Sheet(field, options, range(field.layout.width)[times.start : times.stop]))
-    body = values.draw_lanes(values.lanes_of(sheets, together=True))
-    yield summary(lead.layout, padded=bool(lead.axes)), sheets, body
-
-
-def _headed(
-    heading: str, sheets: Sequence[Sheet], body: Scene, style: Style, said: set[Remark]
-) -> Scene:
+def _headed(section: Section, style: Style, said: set[Remark]) -> Scene:
     """Under its heading, and those remarks that were not yet `said`."""
+    heading, sheets, body = section
     sheet, options = sheets[0], sheets[0].options
     notes = [note for one in sheets for note in remarks.on_reading(one) if note not in said]
     said.update(notes)
@@ -241,7 +117,7 @@ def _headed(
     if options.playing:
         longest = prose(remarks.longest_on_step(sheet), width=width)
         words[-1] = overlay(words[-1], Scene((), max(width, longest.width), longest.height))
-    heading = printable(heading, options.undrawable)
+    heading = "\n".join(printable(line, options.undrawable) for line in heading.split("\n"))
     above = prose(heading, style, "muted" if style == "body" else "text", options.width)
     addresses = {token: text for one in sheets for token, text in one.addresses.items()}
     return stack(stack(above, *words, gap=2), replace(body, addresses=addresses), gap=14)

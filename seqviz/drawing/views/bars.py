@@ -27,6 +27,7 @@ class Bar(NamedTuple):
     note: str = ""
     note_ink: Ink = "text"
     gap: float = 10  # above it
+    ink: Ink | None = None  # of its frame, if not the row's
 
 
 def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
@@ -51,6 +52,8 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
                 items.append(Cell(left + start * pitch, y, width, bar.height, face))
         y += bar.height
     notes = max(text_width(bar.note, "mono") for bar in lines)
+    sheets = dict.fromkeys(bar.sheet for bar in lines)
+    words = "\n".join([words, *(line for sheet in sheets for line in sheet.marks_in_words())])
     return drawing(items, max(right + 10 + notes, left + 60), y + 2, words)
 
 
@@ -69,7 +72,7 @@ def _axis(times: range, left: float, pitch: float) -> Iterator[Label]:
 
 
 def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
-    sheet, frame = bar.sheet, Face("", bar.row, clear=True)
+    sheet, frame = bar.sheet, Face("", bar.ink or bar.row, clear=True)
     real = sheet.real(bar.row)[::stride]
     kinds = [(~real & bool(sheet.field.axes), frame._replace(padding=True)), (real, frame)]
     marks = {ink: cells[bar.row, sheet.columns] for ink, cells in sheet.options.marks.items()}

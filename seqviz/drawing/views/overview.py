@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.layout import mask_of
-from ...core.typeset import count, listed, text_width
-from ..scene import Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
+from ...core.typeset import listed, text_width
+from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
 from .panels import Panel, arranged, shape_caption
 from .sheet import Sheet
 
 ZOOM = "To zoom, pass rows=slice(0, 16), times=slice(0, 24)."
-_WIDTH, _HEIGHT = 400, 260
+_WIDTH, IMAGE_HEIGHT = 400, 260
 _MARK = 5  # the least size of a mark, in pixels
 
 
@@ -21,7 +21,7 @@ def overview(sheet: Sheet, *, hint: bool = True) -> Scene:
     layout, times = sheet.layout, sheet.times
     lengths = layout.lengths[sheet.rows]
     turned = sheet.field.time_first
-    bins = (_WIDTH, _HEIGHT) if turned else (_HEIGHT, _WIDTH)
+    bins = (_WIDTH, IMAGE_HEIGHT) if turned else (IMAGE_HEIGHT, _WIDTH)
     if layout._holes is not None:
         shares = averaged(mask_of(layout, sheet.rows, times), bins)
     elif layout.side == "left":
@@ -31,7 +31,7 @@ def overview(sheet: Sheet, *, hint: bool = True) -> Scene:
     ends = [(f"#{sheet.rows[0]}", f"#{sheet.rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")]
     mask = image(shares.T, *ends[::-1]) if turned else image(shares, *ends)
     mask = marked(sheet, mask, turned=turned)
-    stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (_HEIGHT, _WIDTH))[::-1]
+    stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (IMAGE_HEIGHT, _WIDTH))[::-1]
     sizes = f"batch_sizes = {listed(layout.batch_sizes, 3)}"
     if len(lengths) < len(layout.lengths):
         sizes = "counting only the rows shown"
@@ -51,15 +51,13 @@ def marked(sheet: Sheet, drawn: Scene, *, turned: bool = False) -> Scene:
     """An `image` with the sheet's marks on it, each large enough to see."""
     (under,) = (item for item in drawn.blocks[0].items if isinstance(item, Raster))
     bins = round(under.height) // _MARK, round(under.width) // _MARK
-    rasters, words = [], []
+    rasters, words = [], sheet.marks_in_words()
     for ink, cells in reversed(sheet.options.marks.items()):
         flags = cells[sheet.rows, sheet.times.start : sheet.times.stop]
         if flags.any():
             pixels = (averaged(flags.T if turned else flags, bins) > 0).astype(np.uint8)
             key = Face("", clear=True), Face("", ink, tint=1)
             rasters.append(under._replace(pixels=pixels, key=key))
-            rows = listed(sheet.rows[flags.any(axis=1)], 8)
-            words.append(f"! {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
     return overlay(drawn, drawing(rasters, 0, 0, "\n".join(words))) if rasters else drawn
 
 
@@ -86,16 +84,30 @@ def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
     return shares
 
 
-def image(shares: np.ndarray, down: tuple[str, str], across: tuple[str, str]) -> Scene:
-    left = round(max(text_width(text, "small") for text in down)) + 8
+def image(
+    pixels: np.ndarray,
+    down: tuple[str, str],
+    across: tuple[str, str],
+    *,
+    key: tuple[Face, ...] = (),
+    width: int = _WIDTH,
+    words: str = "",
+) -> Scene:
+    """With the names of the ends of its axes. Without `words`, its text is a sketch of it."""
+    left, height = round(max(text_width(text, "small") for text in down)) + 8, IMAGE_HEIGHT
     items: list[Item] = [
-        Raster(left, 0, _WIDTH, _HEIGHT, shares),
+        Raster(left, 0, width, height, pixels, key),
         Label(left - 8, 7, down[0], "small", "muted", "end"),
-        Label(left - 8, _HEIGHT - 7, down[1], "small", "muted", "end"),
-        Label(left, _HEIGHT + 12, across[0], "small", "muted", "start"),
-        Label(left + _WIDTH, _HEIGHT + 12, across[1], "small", "muted", "end"),
+        Label(left - 8, height - 7, down[1], "small", "muted", "end"),
+        Label(left, height + 12, across[0], "small", "muted", "start"),
+        Label(left + width, height + 12, across[1], "small", "muted", "end"),
     ]
-    coarse = np.rint(averaged(shares, (8, 48)) * 3).astype(int)
-    lines = ["".join(".:+#"[level] for level in line) for line in coarse]
-    words = "\n".join([f"{down[0]} to {down[1]} down, {across[0]} to {across[1]} across", *lines])
-    return drawing(items, left + _WIDTH, _HEIGHT + 20, words)
+    if key:  # some of its colours may be the page's
+        items.append(Cell(left, 0, width, height, Face("", clear=True)))
+    if not words:
+        coarse = np.rint(averaged(pixels, (8, 48)) * 3).astype(int)
+        lines = ["".join(".:+#"[level] for level in line) for line in coarse]
+        words = "\n".join(
+            [f"{down[0]} to {down[1]} down, {across[0]} to {across[1]} across", *lines]
+        )
+    return drawing(items, left + width, height + 20, words)

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...core.layout import columns_of, mask_of, steps_of
 from ...core.reading import Field, Step
-from ...core.typeset import brief
+from ...core.typeset import brief, count, listed
 from ..scene import MAX_WIDTH, Face, Ink, Token
-from .spelling import Vocab, spell, spell_value
+from .spelling import LONGEST_WORD, Vocab, spell, spell_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,8 @@ class Options:
     width: float = MAX_WIDTH  # the room that panels are arranged in
     playing: bool = False  # keep the room that any step needs, so that the size never changes
     pad: Any = None  # as the user gave it: "values" looks for it inside the steps too
-    tags: Vocab | None = None
+    tags: Vocab | None = None  # spells the fields that `vocab` is not for
+    end: int | None = None  # the id of the end token
 
     def __post_init__(self) -> None:
         if self.step is not None and not (
@@ -69,6 +70,10 @@ class Sheet:
         )
         # An RNN that is given the padded tensor reads a column at a time, whatever it holds.
         self.reads_columns = self.is_shifted and options.view not in ("ragged", "packed", "flat")
+        # In running text a long word widens no column.
+        self._longest = (
+            2 * LONGEST_WORD if options.view in ("labels", "documents") else LONGEST_WORD
+        )
         self.addresses: dict[Token, str] = {}
         self._faces: dict[tuple[int, int], Face] = {}
 
@@ -100,6 +105,15 @@ class Sheet:
         pad = 0 if self.field.pad is None else self.field.pad
         return Face(spell_value(pad, self.options.vocab, self.options.undrawable), padding=True)
 
+    def marks_in_words(self) -> list[str]:
+        """For the text of an image, which has no cell to put a "!" on."""
+        said = []
+        for ink, cells in self.options.marks.items():
+            if (flags := cells[self.rows, self.times.start : self.times.stop]).any():
+                rows = listed(self.rows[flags.any(axis=1)], 8)
+                said.append(f"! {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
+        return said
+
     def note(self, face: Face | None, address: str) -> None:
         """Record one more place in which a token is drawn."""
         if face and face.token:
@@ -119,10 +133,12 @@ class Sheet:
         face = Face(self._spell(value), padding=True, time=column if self.reads_columns else None)
         return self._marked(face, row, column)
 
-    def _spell(self, step: Step | None, **options: Any) -> str:
+    def _spell(self, step: Step | None, longest: int = 0) -> str:
         as_shape = len(self.field.step_shapes) > 1 and bool(step and step.shape)
         vocab, undrawable = self.options.vocab, self.options.undrawable
-        return spell(step, vocab, as_shape=as_shape, undrawable=undrawable, **options)
+        return spell(
+            step, vocab, as_shape=as_shape, undrawable=undrawable, longest=longest or self._longest
+        )
 
     def _marked(self, face: Face, row: int, column: int) -> Face:
         for ink, cells in self.options.marks.items():

@@ -23,11 +23,11 @@ _BYTES = {chr(byte): byte for byte in _VISIBLE} | {
 }
 
 
-def vocab_from(vocab: Any) -> Vocab | None:
+def vocab_from(vocab: Any, keyword: str = "vocab") -> Vocab | None:
     """A lookup from id to text, which gives None for an id that it lacks."""
     if vocab is None:
         return None
-    lookup = _lookup(vocab)
+    lookup = _lookup(vocab, keyword)
 
     @cache
     def first_tokens() -> list[str]:
@@ -54,13 +54,13 @@ def _is_byte_level(tokens: list[str]) -> bool:
     return bool(spaced) and (len(fitting) == len(tokens) or max(map(len, spaced)) > 1)
 
 
-def _lookup(vocab: Any) -> Vocab:
+def _lookup(vocab: Any, keyword: str) -> Vocab:
     for listing in ("get_vocabulary", "get_itos"):  # Keras, torchtext
         if hasattr(vocab, listing):
             vocab = getattr(vocab, listing)()
     if isinstance(vocab, Mapping):
         if not all(isinstance(key, int | np.integer) for key in vocab):
-            return {int(id_): token for token, id_ in _ids_by_token(vocab).items()}.get
+            return {int(id_): token for token, id_ in _ids_by_token(vocab, keyword).items()}.get
         return vocab.get
     if isinstance(vocab, Sequence) or hasattr(vocab, "__array__"):
         tokens = to_numpy(vocab) if is_array(vocab) or hasattr(vocab, "iloc") else vocab
@@ -69,7 +69,7 @@ def _lookup(vocab: Any) -> Vocab:
     lookup = next((getattr(vocab, name) for name in methods if hasattr(vocab, name)), vocab)
     if not callable(lookup):
         raise TypeError(
-            f"vocab is {brief(vocab)}, but it must turn an id into a token.\n"
+            f"{keyword} is {brief(vocab)}, but it must turn an id into a token.\n"
             "Pass a list, a dict, a function or a tokenizer."
         )
 
@@ -82,10 +82,10 @@ def _lookup(vocab: Any) -> Vocab:
     return token
 
 
-def _ids_by_token(vocab: Mapping) -> Mapping:
+def _ids_by_token(vocab: Mapping, keyword: str) -> Mapping:
     if not all(isinstance(id_, int | np.integer) for id_ in vocab.values()):
         raise TypeError(
-            f"vocab is {brief(vocab)}, in which neither the keys nor the values are all ints.\n"
+            f"{keyword} is {brief(vocab)}, in which neither the keys nor the values are all ints.\n"
             "Map ids to tokens, or tokens to ids. JSON turns int keys into strings: int() them."
         )
     return vocab

@@ -98,7 +98,11 @@ def draw_lanes(lanes: Sequence[Lane]) -> Scene:
     legends = [one.legend(name * (len(scales) > 1)) for one, name in reversed(scales.items())]
     said = [prose(note, ink="muted", width=min(room, 760)) for note in _notes(lanes)]
     caption = prose(_caption(sheets[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
-    whole = overview(sheets[0], hint=False) if len(lanes[0].rows) < len(sheets[0].rows) else Scene()
+    whole = (
+        overview(max(sheets, key=lambda sheet: bool(sheet.options.marks)), hint=False)
+        if len(lanes[0].rows) < len(sheets[0].rows)
+        else Scene()
+    )
     return stack(whole, stack(caption, body, *legends, *said, gap=8), gap=20)
 
 
@@ -267,8 +271,6 @@ def _in_words(lane: Lane, row: int) -> str:
         )
         if said := " and ".join(filter(None, [" to ".join(ends), "NaN or inf" * (not finite)])):
             parts.append(f"{name} {said}")
-    for ink, cells in lane.sheet.options.marks.items():
-        parts += [f"{cells[row].sum():,} marked ({ink})!"] * bool(cells[row].any())
     return "; ".join(parts)
 
 

@@ -1,0 +1,50 @@
+"""The documents that share a row: one colour each, with their positions and offsets."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.layout import document_offsets, offsets, positions_of
+from ...core.typeset import count, listed
+from ..scene import Face, Ink, Scene, prose, stack
+from .overview import IMAGE_HEIGHT
+from .sheet import Sheet
+from .text_rows import Telling, Word, text_rows
+
+_COLOURS = 6  # the seventh is grey, as padding is
+_KEY = *(Face("", ink, tint=0.7) for ink in range(_COLOURS)), Face("", padding=True)
+
+
+def draw_documents(sheet: Sheet, scored: np.ndarray | None) -> Scene:
+    documents, borders = sheet.layout.documents, document_offsets(sheet.layout)
+    positions = positions_of(sheet.layout)
+    before = offsets(documents.max(axis=1, initial=-1) + 1)  # documents in the rows above
+
+    def word(row: int, plain: Word) -> Word:
+        face, cell = plain.face, (row, plain.column)
+        face = face._replace(underlined=scored is not None and bool(scored[cell]))
+        if face.padding:
+            return plain._replace(face=face)
+        number, position = int(before[row] + documents[cell]), positions[cell]
+        sheet.note(face, f"document {number}, position {position}")
+        face = face._replace(ink=number % _COLOURS) if isinstance(face.ink, int) else face
+        return Word(face, plain.column, "" if position else str(borders[number]), str(position))
+
+    def note(row: int) -> tuple[str, Ink]:
+        return count(int(before[row + 1] - before[row]), "document"), "muted"
+
+    def pixels(rows: np.ndarray, across: int) -> np.ndarray:
+        rows = rows[:: -(-len(rows) // IMAGE_HEIGHT)]
+        own = documents[np.ix_(rows, sheet.columns[:: -(-len(sheet.times) // across)])]
+        return np.where(own < 0, _COLOURS, (before[rows, None] + own) % _COLOURS).astype(np.uint8)
+
+    def in_short(row: int) -> str:
+        return f"lengths {listed(np.diff(borders[before[row] : before[row + 1] + 1]), 8)}"
+
+    word_legend = "A colour is a document. Above: its offset. Below: each step's position in it."
+    word_legend += " Underlined: trained." * (scored is not None)
+    bar_legend = "A colour is a document, and a pixel may stand for many steps. Grey: padding."
+    telling = Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend)
+    caption = f"offsets = {listed(borders, 10)}   (cu_seqlens, over real steps)"
+    above = prose(caption, "mono", "muted", sheet.options.width)
+    return stack(above, text_rows(sheet, telling), gap=8)
