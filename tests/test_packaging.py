@@ -123,9 +123,10 @@ def test_the_environment_is_built_once_updated_when_stale_and_rebuilt_when_unfin
 
 
 def test_a_framework_with_no_wheel_is_named_with_the_lessons_that_can_run(checkout):
-    (checkout / "constraints.txt").write_text("tensorflow==2.22.0\ntorch==2.13.0\n")
+    (checkout / "constraints.txt").write_text("numpy==2.4.6\ntensorflow==2.22.0\ntorch==2.13.0\n")
     (checkout / "wheels").mkdir()
     for wheel in [
+        "numpy-2.4.6-py3-none-any",
         "tqdm-4.70.2-py3-none-any",
         "torch-2.13.0+cpu-py3-none-any",
         "tensorflow-2.16.2-py3-none-any",

@@ -29,18 +29,19 @@ explain_failure() {
         return
     fi
     lacks=
-    for framework in torch tensorflow; do
-        has_wheel $framework || lacks="$lacks${lacks:+ or }$framework $pin"
+    for package in numpy torch tensorflow; do
+        has_wheel $package || lacks="$lacks${lacks:+ or }$package $pin"
     done
     [ -n "$lacks" ] || return 0
     echo "There is no wheel of $lacks for $("$dir/bin/python" --version) on $(uname -sm)."
     case $lacks in
-    *" or "*) echo "To read the lessons without running them: make html" ;;
+    numpy* | *" or "*) echo "The lessons can still be read: notebooks/ holds them with their outputs." ;;
     tensorflow*) echo "For the PyTorch lessons alone: make lab EXTRAS=torch,transformers" ;;
     torch*) echo "For the TensorFlow lesson alone: make lab EXTRAS=tensorflow" ;;
     esac
-    echo "Python 3.11 to 3.14 has both, on Linux and on macOS 14 or later on Arm."
-    echo "To choose one: rm -r $dir, then make lab PYTHON=python3.11"
+    echo "Python 3.11 to 3.14 has them all, on Linux and on macOS 14 or later on Arm."
+    echo "To choose one: make lab PYTHON=python3.11"
+    if $updating; then echo "Remove $dir first."; fi
 }
 
 if usable; then
@@ -62,7 +63,8 @@ fi
 
 rm -f "$dir/built-from"
 touch "$dir/unfinished"
-if ! pip install --constraint constraints.txt "$@"; then
+# Where these have no wheel, pip would compile them for many minutes and then fail on a framework.
+if ! pip install --only-binary=numpy,matplotlib,pillow --constraint constraints.txt "$@"; then
     # pip undoes a failed update, so being offline does not cost a working environment.
     if $updating; then rm "$dir/unfinished"; fi
     { echo && explain_failure; } >&2

@@ -32,7 +32,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        environment: [conda, ipywidgets7, torch, tensorflow, wheel, git]
+        environment: [conda, ipywidgets7, torch, tensorflow, jax, wheel, git]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -41,3 +41,21 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run test-${{ matrix.environment }}
+
+  systems:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-latest, windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: astral-sh/setup-uv@v7
+        with:
+          enable-cache: false
+      # The manual's command, then the lessons that it handed out.
+      - run: uv run --python 3.11 --extra course seqviz lessons --no-launch
+      - run: uv pip install --constraint constraints.txt nbval
+      - run: uv run --no-sync python -m pytest --nbval --nbval-current-env seqviz-lessons
