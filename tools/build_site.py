@@ -91,7 +91,7 @@ def fold_answers(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
         after.source = after.source.removeprefix(answer)
         yield new_code_cell(cell.source)
         yield new_markdown_cell('<details class="answer"><summary>Show the answer</summary>')
-        yield new_code_cell(outputs=cell.outputs, metadata={"tags": ["remove-input"]})
+        yield new_code_cell(cell.source, outputs=cell.outputs, metadata={"tags": ["remove-input"]})
         yield new_markdown_cell(f"{answer}\n\n</details>")
 
 
@@ -125,7 +125,7 @@ def moving_picture(folder: Path) -> str:
     frames = []
     for theme in ("light", "dark"):
         file = folder / f"{theme}.html"
-        sv.show(["a", "big", "python", "flew"], view="packed", theme=theme).save(file)
+        sv.show(["to", "model", "a", "pads"], view="packed", theme=theme).save(file)
         page = escape(file.read_text(encoding="utf-8"))
         title = "Four words are padded, sorted and packed"
         frames.append(
@@ -150,7 +150,8 @@ def gather(folder: Path) -> None:
         (folder / page.name).write_text(manual_page(page, folder), encoding="utf-8")
     index = Template((SETTINGS / "index.md").read_text(encoding="utf-8")).substitute(
         packing=moving_picture(folder),
-        lessons="\n".join(lesson.stem for lesson in lessons),
+        start=lessons[0].stem,
+        lessons="\n".join(lesson.stem for lesson in lessons[1:]),
         manual="\n".join(page.stem for page in manual),
     )
     (folder / "index.md").write_text(index, encoding="utf-8")
