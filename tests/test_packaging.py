@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -53,6 +54,16 @@ def test_importing_seqviz_loads_nothing_heavy():
 def test_nothing_tells_the_user_to_install_the_unrelated_project_of_the_same_name():
     by_name = re.compile(rb"""install\s+(-\S+\s+)*\\?["']?seqviz(?![-\w/])""")
     assert [name for name in tracked() if by_name.search((ROOT / name).read_bytes())] == []
+
+
+@pytest.mark.parametrize("lesson", tracked("notebooks"))
+def test_a_lessons_first_import_of_seqviz_says_where_to_get_it(lesson):
+    cells = json.loads((ROOT / lesson).read_text(encoding="utf-8"))["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    # The traceback of a failed import shows the line above it.
+    above = re.split(r"\n(?:import|from) seqviz\b", code)[0].splitlines()[-1]
+    assert "%pip install git+" in above
+    assert "PyPI" in above
 
 
 def test_the_wheel_holds_the_package_its_data_and_the_lessons(tmp_path):

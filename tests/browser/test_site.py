@@ -108,7 +108,7 @@ def test_answers_are_folded_widgets_explained_and_no_key_is_named(lesson, pages)
     stored, html = lesson.read_text(encoding="utf-8"), pages[f"{lesson.stem}.html"]
     folds = re.findall('<details class="answer">.*?</details>', html, re.DOTALL)
     assert ["cell_output" in fold for fold in folds] == [True] * stored.count("**Predict")
-    assert html.count("widget-note") == stored.count(build_site.WIDGET)
+    assert html.count("widget-note") == stored.count(f'"{build_site.WIDGET}": {{')
     assert not re.findall(r"Shift\W+Enter|[Pp]ress Enter|seqviz-stored|NBVAL", html)
 
 

@@ -14,6 +14,7 @@ html_static_path = ["static"]
 html_css_files = ["site.css"]
 html_js_files = [("site.js", {"defer": "defer"})]
 html_copy_source = html_show_copyright = html_use_index = False
+html_show_search_summary = False  # it fetches each page, which a site opened from its files cannot
 
 copybutton_selector = ":not(.output, .highlight-text) > div.highlight > pre"
 copybutton_exclude = ".linenos, .gp, .go"  # prompts and what they printed

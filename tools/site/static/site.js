@@ -6,5 +6,5 @@ for (const frame of document.querySelectorAll("iframe.packing")) {
   };
   const follow = () => new ResizeObserver(fit).observe(frame.contentDocument.documentElement);
   frame.addEventListener("load", follow);
-  follow();
+  if (frame.contentDocument.documentElement) follow(); // it may have loaded already
 }
