@@ -100,7 +100,6 @@ def lesson_page(lesson: Path, images: Path) -> NotebookNode:
     notebook.metadata.pop("widgets", None)  # saved state would load scripts from the network
     for number, cell in enumerate(notebook.cells):
         if cell.cell_type == "code":
-            cell.source = re.sub(r"^ *# NBVAL_.*\n?", "", cell.source, flags=re.MULTILINE)
             show_pictures(cell, images / f"{lesson.stem}-{number}")
         else:
             cell.source = with_page_links(_ONLY_IN_JUPYTER.sub("", cell.source))

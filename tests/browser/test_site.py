@@ -109,7 +109,7 @@ def test_answers_are_folded_widgets_explained_and_no_key_is_named(lesson, pages)
     folds = re.findall('<details class="answer">.*?</details>', html, re.DOTALL)
     assert ["cell_output" in fold for fold in folds] == [True] * stored.count("**Predict")
     assert html.count("widget-note") == stored.count(f'"{build_site.WIDGET}": {{')
-    assert not re.findall(r"Shift\W+Enter|[Pp]ress Enter|seqviz-stored|NBVAL", html)
+    assert not re.findall(r"Shift\W+Enter|[Pp]ress Enter|seqviz-stored", html)
 
 
 def test_a_fold_holds_the_output_and_the_first_paragraph_and_loses_nothing(tmp_path):
