@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .debug.explain import explain
     from .debug.probe import probe
     from .debug.report import Finding, Report
+    from .debug.sight.attention import attention
     from .debug.survey import Survey, survey
     from .drawing.picture import Picture
     from .drawing.show import show
@@ -28,6 +29,7 @@ _HOMES = {
     "check": "debug.check",
     "probe": "debug.probe",
     "explain": "debug.explain",
+    "attention": "debug.sight.attention",
     "survey": "debug.survey",
     "Layout": "core.layout",
     "Picture": "drawing.picture",
@@ -41,6 +43,7 @@ __all__ = [
     "Picture",
     "Report",
     "Survey",
+    "attention",
     "check",
     "describe",
     "explain",

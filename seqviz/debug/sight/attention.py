@@ -1,0 +1,99 @@
+"""`attention`: what a mask lets each query see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...core.attention import Mask, read_mask
+from ...core.frameworks import is_array, is_loader, to_numpy
+from ...core.reading import Field, read
+from ...core.sight import PAD, Sight, declared
+from ...drawing.views import Options
+from ..report import Finding, Report
+from .verdict import Look, crossings, empty_lines, report, settings
+
+
+def attention(
+    attn_mask: Any,
+    batch: Any = None,
+    lengths: Any = None,
+    *,
+    blocked: bool = False,
+    causal: bool = False,
+    size: Any = None,
+    vocab: Any = None,
+    title: str | None = None,
+    theme: str = "light",
+    rows: slice | None = None,
+    times: slice | tuple[slice, slice] | None = None,
+    **how: Any,
+) -> Report:
+    """Draw which keys each query may see, and hold the mask against its batch.
+
+    >>> report = attention(np.tri(3, dtype=bool), [[0, 7, 8]], [2], side="left")
+    >>> report.findings[0].code, report.sees.shape
+    ('sees-padding', (1, 3, 3))
+
+    `attn_mask` is boolean (True may attend; `blocked=True` for the opposite) or additive, of 2 to 4
+    axes, or a flex `mask_mod` with `size`, or a `BlockMask`. `batch` holds the keys, and is read as
+    in `describe`. With `causal=True`, seeing a later step is an error. `rows` and `times` zoom.
+    """
+    look = Look(Options(vocab=vocab, rows=rows, times=times), title, theme)  # type: ignore[arg-type]
+    reading, look = settings("attention", how, look, blocked=blocked, causal=causal)
+    if is_loader(batch):
+        raise TypeError(
+            f"attention takes one batch, not a {type(batch).__name__}. Pass next(iter(loader))."
+        )
+    if batch is None and (given := [*["lengths"] * (lengths is not None), *how]):
+        raise TypeError(
+            f"{given[0]} says how to read a batch, but none was given.\n"
+            "Pass the batch after the mask: attention(attn_mask, batch, ...)."
+        )
+    field = None if batch is None else read(batch, lengths, reading).main
+    layout = field.layout if field else None
+    if field:
+        _refuse_a_padding_mask(attn_mask, field)
+    grid = (len(layout.lengths), layout.width) if layout else None
+    mask = read_mask(attn_mask, grid, blocked=blocked, size=size)
+    sight = declared(mask, layout, causal=causal)
+    source = f"{mask.form}: (batch={mask.shape[0]}, query={mask.shape[2]}, key={mask.shape[3]})"
+    return report(sight, field, look, source, [*of_mask(mask, sight)], [*_remarks(mask, sight)])
+
+
+def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
+    yield from crossings(sight)
+    yield from empty_lines(sight)
+    if mask.not_additive:
+        yield Finding(
+            "mask-not-additive",
+            "warning",
+            "The mask holds 0 and 1 as floats, and is drawn as if they were booleans. But torch's "
+            "attention adds a float mask to the scores, so every key would still be seen.",
+            "Pass mask.bool(), or 0 where a key is seen and -inf where it is not.",
+        )
+
+
+def _refuse_a_padding_mask(value: Any, field: Field) -> None:
+    real = field.layout.mask
+    if is_array(value) and tuple(value.shape) == real.shape and 1 < len(real) != real.shape[1]:
+        on = to_numpy(value) != 0
+        if not real.all() and ((on == real).all() or (on != real).all()):
+            raise ValueError(
+                f"The mask of shape {real.shape} is the batch's padding mask, but two axes are "
+                "read as (query, key).\nGive it an axis for the queries: mask[:, None, :]."
+            )
+
+
+def _remarks(mask: Mask, sight: Sight) -> Iterator[str]:
+    if sight.tally.heads_differ:
+        yield f"The {sight.heads} heads differ: a cell counts as seen if any head sees it."
+    if sight.shape[1] == 1 < sight.shape[2] and sight.causal:
+        yield "The one query stands at the last key. Expand a mask that is meant for every query."
+    if sight.aligned and "additive" not in mask.form and (sight.owners[0] != PAD).any():
+        queries = np.flatnonzero(sight.owners[0] != PAD)[:8].tolist()
+        if not any(mask.read(0, slice(q, q + 1))[:, 0, sight.places[0, q]].any() for q in queries):
+            other = "leave out" if mask.form.endswith("blocked") else "pass"
+            yield f"Steps do not see themselves. If the mask is inverted, {other} blocked=True."
