@@ -57,6 +57,21 @@ def memory() -> None:
     report("memory to show 256 x 512 x 1024", *sizes, f"{share:.1%}", "10%", share < 0.1)
 
 
+def values(rows: int, steps: int, features: int) -> None:
+    _, lengths = batch_of(rows, steps)
+    batch = np.random.default_rng(0).normal(size=(rows, steps, features)).astype(np.float32)
+    size = Image.open(io.BytesIO(our_png(batch, lengths))).size
+
+    def with_imshow() -> None:
+        figure = Figure((size[0] / 200, size[1] / 200), 200)
+        for ax, row in zip(figure.subplots(rows), batch, strict=True):
+            figure.colorbar(ax.imshow(row.T, aspect="auto"))
+        figure.savefig(io.BytesIO(), format="png")
+
+    times = seconds(lambda: our_png(batch, lengths), with_imshow)
+    faster(f"values of {rows} x {steps} x {features} to PNG", *times, 1)
+
+
 def importing() -> None:
     def python(code: str) -> str:
         return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
@@ -76,5 +91,6 @@ def main() -> None:
     picture(8, 12, 4, labelled=True)
     size = len(picture(4096, 2048, 2, labelled=False))
     report("size of that overview", f"{size / 1000:.0f} KB", "", "", "150 KB", size < 150_000)
+    values(8, 300, 80)
     memory()
     importing()

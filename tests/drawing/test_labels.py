@@ -80,6 +80,13 @@ def test_tags_stand_under_their_words():
     assert under == {"Paris": "PLACE", "is": "O"}
 
 
+@pytest.mark.parametrize(("read_as", "drawn"), [(1, "[[MASK]/cat]"), (3, "[sat/2]")])
+def test_a_label_is_spelled_only_under_a_mask_token(read_as, drawn):
+    ids, labels = np.array([[4, 4, read_as, 4, 4]]), np.array([[-100, -100, 2, -100, -100]])
+    vocab = ["_", "[MASK]", "cat", "sat", "the"]
+    assert drawn in str(sv.show({"input_ids": ids, "labels": labels}, vocab=vocab))
+
+
 @pytest.mark.parametrize("rows", [8, 100])
 def test_the_overview_keeps_the_three_kinds(rows):
     batch = chat(rows, 600)
@@ -97,7 +104,7 @@ def test_the_overview_keeps_the_three_kinds(rows):
 def test_documents_have_a_colour_each_and_the_collators_positions_and_offsets(tokenizer):
     flatten = transformers.DataCollatorWithFlattening(return_flash_attn_kwargs=True)
     batch = flatten(examples(tokenizer), return_tensors="np")
-    picture = sv.show(batch)
+    picture = sv.show(batch, vocab=tokenizer, batch_first=True)
     words, labels = list(placed(picture, Cell)), list(placed(picture, Label))
     below = [int(label.text) for label in labels if label.style == "small"]
     above = [int(label.text) for label in labels if label.style == "strong"]

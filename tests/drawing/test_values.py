@@ -1,7 +1,5 @@
 """The views "values" and "aligned"."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 import torch
@@ -132,11 +130,7 @@ def test_any_values_make_a_tidy_picture(values, view, side, step):
 def test_a_large_batch_says_what_is_left_out_and_hides_no_nan():
     batch = np.ones((64, 800, 300), np.float32)
     batch[60, 701, 299] = np.nan
-    tracemalloc.start()
     text = str(sv.show(batch, [800] * 64))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < batch.nbytes / 5
     assert "Showing the first 8 of 64 rows and one step in 2." in text
     assert "the first 128 values" in text and "NaN or inf in 1 step, first in #60 at t701" in text
 

@@ -173,8 +173,8 @@ def test_a_vocab_spells_the_ids_that_it_knows(vocab):
 
 
 def test_a_vocab_is_for_the_tokens_alone():
-    picture = sv.show({"tags": [[1]], "input_ids": [[1]]}, view="padded", vocab="_a")
-    assert [cell.face.text for cell in cells(picture)] == ["1", "a"]
+    picture = sv.show({"tags": [[2]], "input_ids": [[1]]}, view="padded", vocab="_ab")
+    assert [cell.face.text for cell in cells(picture)] == ["2", "a"]
 
 
 @pytest.mark.parametrize(

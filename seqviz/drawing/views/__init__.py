@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 from dataclasses import replace
 
-from ...core.reading import Batch, Field
+from ...core.reading import Batch, Field, Labels
 from ...core.typeset import Style, brief, listed, printable, shorten
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
@@ -84,10 +84,9 @@ def _options_by_field(batch: Batch, options: Options | list[Options]) -> ByField
     each = options if isinstance(options, list) else [options] * len(batch.fields)
     whole = [field for field in batch.fields if "int" in field.dtype]
     tokens = {replace(batch, fields=whole).main.path} if whole else set()
-    for own in batch.all_labels:  # targets may be of another language, unless a tokenizer made both
-        copies = own.kind == "next-token" or own.by_chance
-        if own.field and (copies or (own.kind == "targets" and batch.main.tokenized)):
-            tokens.add(own.field.path)
+    tokens |= {
+        own.field.path for own in batch.all_labels if own.field and _are_tokens(own, batch, each[0])
+    }
 
     def spelled(field: Field, own: Options) -> bool:
         return field.path in tokens and not (own.tags and field.role == "labels")
@@ -101,6 +100,14 @@ def _options_by_field(batch: Batch, options: Options | list[Options]) -> ByField
         )
         for field, own in zip(batch.fields[:MAX_FIELDS], each, strict=False)
     }
+
+
+def _are_tokens(labels: Labels, batch: Batch, options: Options) -> bool:
+    """Whether labels are of the ids' vocabulary. A wrong word would be worse than a number."""
+    if labels.by_chance and options.vocab:  # sparse tags look the same, but for the mask token
+        chosen = set(labels.of.array()[labels.scored].tolist())
+        return any("mask" in str(options.vocab(id_)).lower() for id_ in chosen)
+    return labels.kind == "next-token" or (labels.kind == "targets" and batch.main.tokenized)
 
 
 def _headed(section: Section, style: Style, said: set[Remark]) -> Scene:

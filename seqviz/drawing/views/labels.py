@@ -66,7 +66,7 @@ def draw_labels(sheet: Sheet, labels: Labels, tags: Sheet | None) -> Scene:
     def in_short(row: int) -> str:
         real, trained = sheet.real(row), scored[row, window]
         kinds = {"read": real & ~trained, "trained": trained, "padding": ~real & ~trained}
-        spans = sorted((*run, kind) for kind, flags in kinds.items() for run in runs(flags))
+        spans = sorted((a, b, kind) for kind, flags in kinds.items() for a, b in runs(flags))
         parts = [f"{kind} t{sheet.times[a]}-t{sheet.times[b - 1]}" for a, b, kind in spans[:6]]
         return ", ".join(parts + [f"and {len(spans) - 6:,} more runs"] * (len(spans) > 6))
 

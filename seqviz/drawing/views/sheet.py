@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ class Options:
     rows: Any = None  # a slice; `check` picks rows with an array
     times: slice | None = None
     step: int | None = None
-    marks: Mapping[Ink, np.ndarray] = field(default_factory=dict)  # shaped like the mask
+    marks: dict[Ink, np.ndarray] = field(default_factory=dict)  # shaped like the mask
     undrawable: Container[str] = ()
     width: float = MAX_WIDTH  # the room that panels are arranged in
     playing: bool = False  # keep the room that any step needs, so that the size never changes

@@ -163,7 +163,7 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
             names += [name] + [""] * (height - 1)
             lengths += [str(lane.sheet.layout.lengths[row])] + [""] * (height - 1)
             if height > 1 or (lane is lanes[-1] and len(lanes) > 1):
-                lines.append([None] * len(times) * pitch)
+                lines.append([None] * (len(times) * pitch))
                 names.append("")
                 lengths.append("")
     labels = [f"t{time}" if across == 0 else "" for time in times for across in range(pitch)]
@@ -173,7 +173,7 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
     return grid(lines, names, labels, right=[Margin("len", lengths)], room=room, least=least)
 
 
-def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, int, int], Face]]:
+def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
     """By column, and by place in the tile."""
     sheet, options = lane.sheet, lane.sheet.options
     pale = lane.scale and lane.scale._replace(pale=True)
