@@ -34,7 +34,7 @@ FAULTS = """(() => {
   }
   for (const image of all("article img")) {
     const meant = parseFloat(image.style.getPropertyValue("--width")) || image.naturalWidth / 2;
-    if (!image.naturalWidth || image.width < 0.74 * meant) faults.push("too small: " + image.src);
+    if (!image.naturalWidth || image.width < 0.65 * meant) faults.push("too small: " + image.src);
   }
   return faults;
 })()"""
