@@ -226,6 +226,7 @@ for batch in (
     np.broadcast_to(np.float32(1), (10**6, 10**6)),
     np.broadcast_to(np.float32(1), (10, 10, 10**12)),
     [range(10**12)],
+    [range(10**30)],
     [[0] * 10**5] * 10**4,
     [[1]] * 10**4 + [[1] * 10**5],
     [loop],
@@ -242,7 +243,7 @@ for batch in (
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_input_past_the_limits_is_refused_under_a_memory_cap():
     run = subprocess.run([sys.executable, "-c", PAST_THE_LIMITS], capture_output=True, text=True)
-    assert run.stdout.split() == ["True"] * 21, run.stderr
+    assert run.stdout.split() == ["True"] * 24, run.stderr
 
 
 def test_importing_and_describing_load_nothing_heavy():
@@ -282,5 +283,6 @@ def test_a_packed_sequence_has_no_time_axis():
 
 
 def test_a_vocabulary_spells_the_text_and_not_the_labels():
-    labels, text = str(sv.show({"labels": X, "text": X}, vocab="_ABCDEFGHI")).split("text:")
+    picture = sv.show({"labels": X, "text": X}, vocab="_ABCDEFGHI", view="padded")
+    labels, text = str(picture).split("text:")
     assert "I" in text and "I" not in labels

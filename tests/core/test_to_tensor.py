@@ -190,3 +190,32 @@ def test_every_kind_of_integer_stays_whole(row):
 def test_none_is_no_order_or_side(keyword):
     with pytest.raises(TypeError, match=f"{keyword} is None"):
         sv.to_tensor([[1], [2, 3]], **{keyword: None})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1.7e9 + 0.25, 1.7e9 + 30.5]],
+        [torch.tensor([16777216.0]), [16777217]],
+        [np.array([2460000.51]), np.array([2460000.53])],
+    ],
+)
+def test_timestamps_that_float32_merges_are_warned_of(rows):
+    with pytest.warns(UserWarning, match="cannot tell"):
+        sv.to_tensor(rows)
+
+
+def test_a_float_in_the_row_does_not_round_an_int64():
+    padded, _ = sv.to_tensor([[2**53 + 1, 1.0]], dtype=torch.int64)
+    assert padded.tolist() == [[2**53 + 1, 1]]
+
+
+def test_an_empty_step_is_padded_to_any_rank():
+    assert sv.to_tensor([[[]], [[[1]]]], steps="pad")[0].tolist() == [[[[0]]], [[[1]]]]
+
+
+@pytest.mark.parametrize("shape", [(10**6, 101), (10**6, 2, 10**4)])
+def test_a_tensor_past_the_limit_is_refused_before_it_is_split(shape, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "__iter__", None)
+    with pytest.raises(ValueError, match="limit"):
+        sv.to_tensor(torch.ones(1).expand(shape))

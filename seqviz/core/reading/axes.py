@@ -11,7 +11,7 @@ from ..errors import MAX_VALUES, Fault, check_size
 from ..layout import side_of
 from ..typeset import count, listed
 from .keywords import How, also
-from .padding import constant_over, filling, only_time_first_fits, usual_pad
+from .padding import constant_over, filling, fillings, only_time_first_fits, usual_pad
 from .stores import Dense
 
 BATCH_FIRST = "Assumed batch first; if time comes first, pass batch_first=False."
@@ -75,7 +75,8 @@ def oriented(
         swap = _lengths_want_time_first(store, other, lengths, how)
     else:
         padding = store.equals(usual_pad(store, how))
-        basis, swap, certain = "pad runs", only_time_first_fits(padding), False
+        # In one row, any pad value that stands inside would pass for an empty sequence.
+        basis, swap, certain = "pad runs", store.rows > 1 and only_time_first_fits(padding), False
     if swap:
         return other, [f"Read as time first, which fits the {basis}; else pass batch_first=True."]
     return store, [] if certain else [BATCH_FIRST]
@@ -88,7 +89,8 @@ def _lengths_want_time_first(store: Dense, other: Dense, lengths: np.ndarray, ho
         return not filling(store, lengths, how)
     # The count alone fits. Pad runs along the rows show that it is a wrong count instead.
     padding = store.equals(usual_pad(store, how))
-    return store.rows != other.rows and not (side_of(padding) and not side_of(padding.T))
+    along_rows = side_of(padding) and not side_of(padding.T) and not fillings(other, lengths, how)
+    return store.rows != other.rows and not along_rows
 
 
 def _order(store: Dense) -> str:

@@ -23,10 +23,7 @@ class Pages:
         self._batch_size = size if isinstance(size, int) else None
         if self._batch_size and hasattr(getattr(loader, "dataset", None), "__len__"):
             self._batch_size = min(self._batch_size, len(loader.dataset))
-        # The default collate stacks items of one width, which their lengths need not reach.
-        self._stacked = (
-            getattr(getattr(loader, "collate_fn", None), "__name__", "") == "default_collate"
-        )
+        self._stacked = _stacks(loader)
         self._guess, self._guessed = not self._stacked, set[tuple]()
         self._is_record: bool | None = None
         self._time_first: bool | None = None
@@ -79,18 +76,15 @@ class Pages:
             return False
         if not batch or not all(is_array(part) and len(part.shape) > 1 for part in batch):
             return is_record(batch)
-        if self._stacked or len({(tuple(p.shape)[2:], dtype_name(p)) for p in batch}) > 1:
-            return isinstance(batch, tuple) or len({part.shape[0] for part in batch}) == 1
-        alike = len({part.shape[0] for part in batch}) == 1
-        if self._batch_size:
-            fits = all(self._batch_size in tuple(part.shape)[:2] for part in batch)
-            is_rows = len(batch) == self._batch_size and not (
-                fits and "int" in dtype_name(batch[0])
-            )
-            if is_rows:
-                return False
-        return (len(batch) < 4 and (isinstance(batch, tuple) or alike)) or (
-            bool(self._batch_size) and alike
+        is_tuple, size = isinstance(batch, tuple), self._batch_size
+        could_be_rows = len({(tuple(part.shape)[1:], dtype_name(part)) for part in batch}) == 1
+        if size is None:
+            as_tall = len({part.shape[0] for part in batch}) == 1
+            return (is_tuple or as_tall) and not (could_be_rows and len(batch) > 3)
+        fits = all(size in tuple(part.shape)[:2] for part in batch)
+        is_ids = "int" in dtype_name(batch[0])
+        return len(batch) != size or (
+            fits and (self._stacked or is_tuple or is_ids or not could_be_rows)
         )
 
     def _axes_are_open(self) -> bool:
@@ -111,7 +105,7 @@ class Pages:
         main, layout = found.main, found.main.layout
         if main.faults or main.doubts:
             return
-        self._hold_guesses(found)
+        self._hold_lengths(found)
         if self._axes_are_open() and main.axes:
             if self._time_first is False and main.time_first:
                 raise ValueError(
@@ -131,12 +125,25 @@ class Pages:
                 self._how = replace(self._how, side=layout.side)
                 self._said += tuple(s for s in layout.assumptions if "on the left" in s)
 
-    def _hold_guesses(self, found: Batch) -> None:
-        taken = {e.path for e in found.entries.values() if e.role == "lengths" and e.of is not None}
-        if refuted := self._guessed - taken:
+    def _hold_lengths(self, found: Batch) -> None:
+        taken = [e for e in found.entries.values() if e.role == "lengths" and e.of is not None]
+        if refuted := self._guessed - {entry.path for entry in taken}:
             raise ValueError(
                 f"Earlier batches were read with {label_of(min(refuted))} as the lengths, but it "
                 "does not fit this one.\nName the right entry with lengths=, or pass pad=."
             )
-        self._guessed |= {path for path in taken if found.entries[path].guessed}
+        self._guessed |= {entry.path for entry in taken if entry.guessed}
         self._guess &= bool(taken)
+        main = found.main
+        shown = main.basis == "lengths" and main.layout.padding_share and not self._guessed
+        if self._lengths is None and shown and len(taken) == len(found.fields) == 1:
+            self._lengths = taken[0].path
+            self._said += tuple(s for s in main.layout.assumptions if "Took the lengths" in s)
+
+
+def _stacks(loader: Any) -> bool:
+    """Whether it stacks items that all have one width, which their lengths need not reach."""
+    spec = getattr(loader, "element_spec", None)  # tf.data
+    if isinstance(spec, tuple) and (shape := getattr(spec[0], "shape", None)):
+        return shape.rank > 1 and shape[1] is not None
+    return getattr(getattr(loader, "collate_fn", None), "__name__", "") == "default_collate"

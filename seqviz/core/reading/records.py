@@ -153,13 +153,16 @@ class _Reader:
 
     def _field(self, leaf: Leaf, guides: list[Leaf], how: How) -> Field:
         used = pairing.likeliest(leaf, guides, how)
+        sources = [guide for guide in guides if guide.role in DOCUMENTS]
+        is_packed = sources and not used and "transformer" in leaf.name
+        if is_packed and how.batch_first is None and how.time_axis is None:
+            how = replace(how, batch_first=True)  # its end tokens are no runs of padding
         field = pairing.read_guided(leaf, used, how)
         if not used and field.basis == "pad":
             taken = {leaf, *self.lead_of, *self.keyed}
             others = [other for other in self.leaves if other.path and other not in taken]
             if used := pairing.by_values(leaf, field, others, how, guess=self.guess):
                 field = pairing.read_guided(leaf, used, how)
-        sources = [guide for guide in guides if guide.role in DOCUMENTS]
         company = sources or sum("transformer" in other.name for other in self.leaves) > 1
         tokenized = any("transformer" in guide.name for guide in used) or (
             "transformer" in leaf.name and bool(company or how.special("pad") is not None)
@@ -186,6 +189,10 @@ class _Reader:
         )
         if any(self._follow(leaf, lead) for lead in leads) or leaf.role in MASKS:
             return
+        if leads and leaf.role in DOCUMENTS and leaf not in self.keyed:  # one row, to broadcast
+            self.lead_of[leaf] = leads[0]
+            self.fields.pop(leaf, None)
+            return
         padded = leads and (self.fields[leads[0]].axes or is_array(leaf.value))
         if padded and leaf not in self.keyed and leaf.is_one_value_a_row(self._rows):
             leaf.role = "per row"
@@ -203,20 +210,7 @@ class _Reader:
             field = sharing.under(lead, leaf)
         if field is None:
             return False
-        # In a tuple, whole numbers after the input are what it should give.
-        if (
-            leaf.is_unnamed
-            and leaf.role == "values"
-            and field.holds_ids
-            and standing(lead.path) < standing(leaf.path)
-        ):
-            leaf.role = "labels"
-        if (
-            field.axes
-            and leaf.role in MASKS
-            and (field.equals(0) == lead.layout.mask).any() == (leaf.role == "mask")
-        ):
-            leaf.role = "other"  # it lost to the field's own mask, and says something else
+        leaf.role = sharing.role_under(lead, field, leaf)
         field = replace(field, role=leaf.role)
         verdict = sharing.verdict(field, lead, self.how)
         if verdict == "its own":

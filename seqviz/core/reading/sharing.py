@@ -8,13 +8,15 @@ from typing import Literal
 import numpy as np
 
 from ..layout import side_of
+from ..roles import Role
 from .batch import Field
 from .keywords import How
 from .labels import lead_over
-from .leaves import Leaf
+from .leaves import MASKS, Leaf
 from .padding import constant_over, usual_pad
 from .sequences import dense_store
 from .stores import Dense
+from .structure import standing
 
 Verdict = Literal["shared", "perhaps shared", "perhaps its own", "its own"]
 
@@ -29,6 +31,17 @@ def under(lead: Field, leaf: Leaf) -> Field | None:
     pad = constant_over(store, ~lead.layout.mask)
     layout = replace(lead.layout, _order=None) if lead.kind == "packed" else lead.layout
     return Field(store, layout, pad, "lead", store.time_axis == 0, path=leaf.path, role=leaf.role)
+
+
+def role_under(lead: Field, field: Field, leaf: Leaf) -> Role:
+    """The leaf's role, now that it is known to have a value for each step of the lead."""
+    is_later = standing(lead.path) < standing(leaf.path)
+    if leaf.is_unnamed and leaf.role == "values" and field.holds_ids and is_later:
+        return "labels"  # in a tuple, whole numbers after the input are what it should give
+    if leaf.role in MASKS and field.axes:
+        real = field.equals(0) != (leaf.role == "mask")
+        return leaf.role if np.array_equal(real, lead.layout.mask) else "other"
+    return leaf.role
 
 
 def verdict(field: Field, lead: Field, how: How) -> Verdict:

@@ -15,7 +15,8 @@ from ...core.roles import IGNORED_LABEL
 from ...core.typeset import brief
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
-from ...drawing.views import Options
+from ...drawing.scene import Scene
+from ...drawing.views import Options, titled
 from ...drawing.views.spelling import vocab_from
 from ..report import Report
 from .batch import caveats, findings_of, marked, spots_in
@@ -34,6 +35,7 @@ def check(
     lengths: Any = None,
     *,
     vocab: Any = None,
+    title: str | None = None,
     theme: str = "light",
     mask: Any = None,
     key_padding_mask: Any = None,
@@ -74,7 +76,7 @@ def check(
             raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
     if not isinstance(max_batches, int | np.integer) or max_batches < 1:
         raise ValueError(f"max_batches is {brief(max_batches)}; pass a whole number, 1 or more.")
-    lookup, _ = vocab_from(vocab), palette_for(theme)
+    lookup, _, _ = vocab_from(vocab), palette_for(theme), titled(title)
     if is_loader(batch):
         words, findings, scene = check_loader(
             batch, lengths, how, int(max_batches), shifted=shifted
@@ -87,5 +89,9 @@ def check(
         spots = spots_in(found, lengths, how, shifted=shifted)
         findings, scene = findings_of(found, spots), partial(marked, found, spots)
         words = "\n".join([headline(findings, summary(found.main.layout)), *caveats(found, how)])
-    picture = picture_of(lambda missing: scene(Options(vocab=lookup, undrawable=missing)), theme)
-    return (StrictReport if strict else Report)(words, tuple(findings), _picture=picture)
+
+    def drawn(missing: frozenset[str]) -> Scene:
+        return scene(Options(vocab=lookup, undrawable=missing), title)
+
+    kind = StrictReport if strict else Report
+    return kind(words, tuple(findings), _picture=picture_of(drawn, theme))

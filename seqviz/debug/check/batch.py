@@ -86,8 +86,8 @@ def caveats(batch: Batch, how: How) -> Iterator[str]:
         yield "Whether the end token is trained was not checked: pass the tokenizer as vocab=."
 
 
-def marked(batch: Batch, spots: Spots, options: Options) -> Scene:
-    """Under a line that names the marks, so that a saved picture can stand alone."""
+def marked(batch: Batch, spots: Spots, options: Options, title: str | None) -> Scene:
+    """Over a line that names the marks, so that a saved picture can stand alone."""
     findings = [spot.finding for own in spots.values() for spot in own]
     legend = []
     for level, ink in INKS.items():
@@ -96,7 +96,7 @@ def marked(batch: Batch, spots: Spots, options: Options) -> Scene:
             legend.append(unspoken(prose(words, "strong", ink)))
     view = "auto" if batch.labels or batch.main.layout.has_documents else "padded"
     each = [_focus(field, spots[field.path], replace(options, view=view)) for field in batch.fields]
-    return stack(*legend, draw(batch, each), gap=6)
+    return stack(draw(batch, each, title), *legend, gap=6)
 
 
 def _focus(field: Field, spots: list[Spot], options: Options) -> Options:

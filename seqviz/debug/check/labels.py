@@ -80,22 +80,37 @@ def _on_padding(labels: Labels, batch: Batch, how: How, fixes: _Fixes) -> Iterat
         masked = any(entry.role == "loss mask" for entry in batch.entries.values())
         if is_pad_id and pad != how.ignored and not masked and of.basis != "lengths":
             cells = ~of.layout.mask
-    if not cells.any():
-        return
-    level: Level = "warning"
-    message, fix = "The loss scores padding, at {}.", fixes.for_padding()
-    if labels.kind == "tags" and field:
-        ignored = field.equals(how.ignored)
-        if not ignored.any() and (of.basis == "pad" or not field.named.text):
-            level = "note"  # that these are labels, or that this is padding, is only a guess
-        other_side = run_lengths(ignored, "right" if of.layout.side == "left" else "left")
-        if (other_side >= of.layout.width - of.layout.lengths).all():
-            message += " The labels are padded on the other side than the ids, so they slip apart."
-            fix = (
-                "Pad them on the same side:\n\n    labels = pad_sequence(label_rows, "
-                f"batch_first=True, padding_value={how.ignored}, padding_side={of.layout.side!r})"
-            )
-    yield in_cells("labels-on-padding", level, message, fix, cells)
+    if labels.kind == "tags" and field and _slipped(labels, field, how):
+        message = "The labels are padded on the other side than the ids, and slip off them at {}."
+        fix = (
+            "Pad them on the same side:\n\n    labels = pad_sequence(label_rows, "
+            f"batch_first=True, padding_value={how.ignored}, padding_side={of.layout.side!r})"
+        )
+        cells = labels.scored & (of.layout.lengths < of.layout.width)[:, None]
+        yield in_cells("labels-on-padding", "warning", message, fix, cells)
+    elif cells.any():
+        # Without a mask or a name, that this is padding or that these are labels is a guess.
+        unsure = labels.kind == "tags" and field and (of.basis == "pad" or not field.named.text)
+        level: Level = (
+            "note" if unsure and field and not field.equals(how.ignored).any() else "warning"
+        )
+        message = "The loss scores padding, at {}."
+        yield in_cells("labels-on-padding", level, message, fixes.for_padding(), cells)
+
+
+def _slipped(labels: Labels, field: Field, how: How) -> bool:
+    """Whether the labels would fit the ids if they were padded on the other side."""
+    layout, ignored = labels.of.layout, field.equals(how.ignored)
+    gaps, is_left = layout.width - layout.lengths, layout.side == "left"
+    if not gaps.any() or (run_lengths(ignored, "right" if is_left else "left") < gaps).any():
+        return False
+    if (labels.scored & ~layout.mask).any():
+        return True
+    if not labels.of.holds_ids or not labels.scored[gaps > 0].any():
+        return False
+    columns = (np.arange(layout.width) + (-gaps if is_left else gaps)[:, None]) % layout.width
+    moved = np.take_along_axis(field.array(), columns, axis=1)
+    return bool(((moved == labels.of.array()) | (moved == how.ignored)).all())
 
 
 def _shift(labels: Labels, fixes: _Fixes, declared: bool) -> Iterator[Spot]:

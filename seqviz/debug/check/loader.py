@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ...core.errors import Fault
 from ...core.reading import Batch, How, Pages
 from ...core.typeset import brief, count, listed, text_width
 from ...drawing.scene import Cell, Face, Item, Label, Scene, drawing, prose, stack
-from ...drawing.views import Options
+from ...drawing.views import Options, titled
 from ..progress import progress
 from ..report import Finding
 from .batch import INKS, Spots, caveats, findings_of, marked, spots_in
@@ -55,7 +56,7 @@ class Merged:
 
 def check_loader(
     loader: Any, lengths: Any, how: How, max_batches: int, *, shifted: bool
-) -> tuple[str, list[Finding], Callable[[Options], Scene]]:
+) -> tuple[str, list[Finding], Callable[[Options, str | None], Scene]]:
     """The headline, the findings, and how to draw them."""
     reader = Pages(loader, lengths, how)
     reader.require_names()
@@ -97,7 +98,7 @@ def check_loader(
         len(said) > _MOST_CAVEATS
     )
     faults = [found for found in ranked if found.example.level != "note"]
-    return "\n".join(lines), findings, lambda options: _scene(faults, rows, read, options)
+    return "\n".join(lines), findings, partial(_scene, faults, rows, read)
 
 
 def _announced(loader: Any) -> int | None:
@@ -136,10 +137,14 @@ def _merge(merged: dict[str, Merged], finding: Finding, page: Page) -> None:
     found.last_page = page.number
 
 
-def _scene(faults: list[Merged], rows: int, read: str, options: Options) -> Scene:
-    title = prose(f"Rows at fault, of {read}" if faults else f"No row at fault, of {read}", "title")
+def _scene(
+    faults: list[Merged], rows: int, read: str, options: Options, title: str | None
+) -> Scene:
+    """A bar for each fault, and the worst row of the gravest."""
+    counted = prose(f"{'Rows' if faults else 'No row'} at fault, of {read}", "title")
+    above = stack(titled(title, options.undrawable), counted)
     if not faults:
-        return title
+        return above
     items: list[Item] = []
     left = max(text_width(found.example.code, "mono") for found in faults) + 12
     for line, found in enumerate(faults):
@@ -156,7 +161,7 @@ def _scene(faults: list[Merged], rows: int, read: str, options: Options) -> Scen
             Cell(left, y, width, 20, Face("", ink, tint=0.8)),
             Label(left + _BAR + 10, y + 10, share, anchor="start"),
         ]
-    bars = stack(title, drawing(items, left + _BAR + 210, 26 * len(faults)), gap=8)
+    bars = stack(above, drawing(items, left + _BAR + 210, 26 * len(faults)), gap=8)
     example, page = faults[0].example, faults[0].page
     if page.batch is None:
         return bars
@@ -170,6 +175,4 @@ def _scene(faults: list[Merged], rows: int, read: str, options: Options) -> Scen
             f"The loader's row {page.first_row + row:,}, which is #{row} of batch {page.number}"
         )
         options = replace(options, rows=np.array([row]))
-    return stack(
-        bars, stack(prose(heading, "title"), marked(page.batch, page.spots, options)), gap=22
-    )
+    return stack(bars, marked(page.batch, page.spots, options, heading), gap=22)
