@@ -83,7 +83,8 @@ def own_pad(store: Dense, lead: Field, how: How) -> object:
     """What a field that is padded by itself would hold: ids are padded like the lead's."""
     if how.pad is None and lead.holds_ids and "int" in store.dtype:
         pad = lead.padding_value()
-        if pad is not None and not store.equals(pad)[:, -1:].all():  # else it is an end token
+        ends = store.equals(pad)[:, -1:] if pad is not None else np.zeros(1, bool)
+        if ends.any() and not ends.all():  # what ends every row is an end token
             return pad
     return usual_pad(store, how)
 

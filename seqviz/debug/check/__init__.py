@@ -91,7 +91,7 @@ def check(
         words = "\n".join([headline(findings, summary(found.main.layout)), *caveats(found, how)])
 
     def drawn(missing: frozenset[str]) -> Scene:
-        return scene(Options(vocab=lookup, undrawable=missing), title)
+        return scene(Options(vocab=lookup, end=how.special("eos"), undrawable=missing), title)
 
     kind = StrictReport if strict else Report
     return kind(words, tuple(findings), _picture=picture_of(drawn, theme))
