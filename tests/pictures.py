@@ -32,12 +32,15 @@ def boxes(scene):
     """Left, top, right and bottom of every cell and label."""
     for block in scene.blocks:
         for item in block.items:
-            if isinstance(item, Cell) and not item.face.clear:
+            if isinstance(item, Cell) and not (item.face.clear or item.face.pointed):
                 x, y, width, height = item.x, item.y, item.width, item.height
             elif isinstance(item, Label) and item.text:
                 width, height = text_width(item.text, item.style), FONTS[item.style].size
                 x = item.x - width * {"start": 0, "middle": 0.5, "end": 1}[item.anchor]
                 y = item.y - height / 2
+                if item.turned:
+                    x, y = item.x - height / 2, item.y - (x - item.x) - width
+                    width, height = height, width
             else:
                 continue
             yield block.x + x, block.y + y, block.x + x + width, block.y + y + height

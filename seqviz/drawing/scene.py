@@ -35,6 +35,7 @@ class Face(NamedTuple):
     level: float | None = None  # its place on the colour scale, from -1 to 1, or NaN
     clear: bool = False  # no fill, so that the image below shows
     underlined: bool = False
+    pointed: bool = False  # drawn only while its token is pointed at or focused
 
 
 class Cell(NamedTuple):
@@ -56,6 +57,7 @@ class Label(NamedTuple):
     style: Style = "mono"
     ink: Ink = "text"
     anchor: Literal["start", "middle", "end"] = "middle"
+    turned: bool = False  # reads upwards
 
 
 class Link(NamedTuple):

@@ -145,6 +145,12 @@ def test_one_marked_cell_shows_in_every_view_and_size(view, rows, width):
     assert "!" in str(picture)
 
 
+def test_the_legend_holds_for_left_padding():
+    batch = {name: value[:, ::-1] for name, value in chat(2, 6).items()}
+    assert "first token is never trained" in str(sv.show(chat(2, 6)))
+    assert "first token is never trained" not in str(sv.show(batch))
+
+
 def test_labels_need_labels():
     with pytest.raises(ValueError, match="has no labels"):
         sv.show([[1, 2]], view="labels")

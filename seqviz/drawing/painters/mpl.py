@@ -178,7 +178,11 @@ def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> 
     x, y = x + item.x, y + item.y
     if isinstance(item, Label):
         if item.text:
-            yield outline(item.text, item.style, item.anchor), x, y, palette.colour(item.ink)
+            text = outline(item.text, item.style, item.anchor)
+            text = text.transformed(Affine2D().rotate_deg(-90)) if item.turned else text
+            yield text, x, y, palette.colour(item.ink)
+        return
+    if item.face.pointed:
         return
     paint = paint_of(item.face, palette)
     size = item.width, item.height

@@ -31,6 +31,8 @@ _STYLE = (
     ".seqviz .sv-token{cursor:default;outline:none!important}"
     ".seqviz .sv-token:is(:hover,:focus) rect{stroke:currentColor;stroke-width:3.5px}"
     ".seqviz .sv-token:is(:hover,:focus) text{font-weight:bold}"
+    ".seqviz .sv-pointed{display:none;pointer-events:none}"
+    ".seqviz .sv-token:is(:hover,:focus) .sv-pointed{display:inline}"
     ".seqviz .sv-away{opacity:.15}"
     f".seqviz .sv-dark,{_DARK_HOST} .sv-light{{display:none}}"
     f"{_DARK_HOST} .sv-dark{{display:inline}}"
@@ -130,8 +132,9 @@ class _Pen:
                 f'<path d="M{a} {b} {c} {d}" stroke="{edge}" stroke-width="{UNDERLINE_WIDTH}"/>'
             )
         drawn += _text(Label(width / 2, height / 2, face.text, "cell"), 0, 0, text)
-        time = "" if face.time is None else f' data-time="{face.time}"'
-        return f'<g transform="translate({x + cell.x:g} {y + cell.y:g})"{time}>{drawn}</g>'
+        traits = "" if face.time is None else f' data-time="{face.time}"'
+        traits += ' class="sv-pointed"' * face.pointed
+        return f'<g transform="translate({x + cell.x:g} {y + cell.y:g})"{traits}>{drawn}</g>'
 
     def link(self, link: Link, x: float, y: float) -> str:
         first, *rest = (f"{x + a:g} {y + b:g}" for a, b in link.points)
@@ -165,7 +168,8 @@ def _text(label: Label, x: float, y: float, colour: str) -> str:
     if not label.text:
         return ""
     baseline = y + label.y + 0.35 * FONTS[label.style].size
+    turn = f' transform="rotate(-90 {x + label.x:g} {y + label.y:g})"' if label.turned else ""
     return (
         f'<text x="{x + label.x:g}" y="{baseline:g}" class="sv-{label.style}" fill="{colour}" '
-        f'text-anchor="{label.anchor}">{escape(printable(label.text))}</text>'
+        f'text-anchor="{label.anchor}"{turn}>{escape(printable(label.text))}</text>'
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.layout import mask_of
+from ...core.layout import first_steps, mask_of
 from ...core.reading import Labels
 from ...core.typeset import count
 from ..scene import Face, Ink, Scene
@@ -75,7 +75,7 @@ def draw_labels(sheet: Sheet, labels: Labels, tags: Sheet | None) -> Scene:
         word_legend += " Below a token: its label."
     elif labels.shifted:
         word_legend += "\nThe labels run one step ahead; each is drawn on the token that it names."
-    elif labels.kind == "next-token":
+    elif labels.kind == "next-token" and not (scored & first_steps(sheet.layout.mask)).any():
         word_legend += "\nA row's first token is never trained: nothing comes before it."
     bar_legend = "Blue: trained, or partly where paler. Empty: only read. Grey: padding."
     return text_rows(sheet, Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend))

@@ -51,6 +51,8 @@ def text_rows(sheet: Sheet, telling: Telling) -> Scene:
     lines = {}
     if steps <= _MAX_WORDS and len(sheet.rows) <= _MAX_WORD_ROWS and len(sheet.times) <= 10_000:
         lines = {row: list(_words(sheet, row, telling)) for row in sheet.rows.tolist()}
+    if not sheet.times:
+        return legend("No row has a step.")
     if not lines or sum(map(len, lines.values())) > 2 * _MAX_WORDS:
         sheet.addresses.clear()
         return stack(_overview(sheet, telling), legend(f"{telling.bar_legend}\n{_ZOOM}"), gap=8)
@@ -63,6 +65,8 @@ def _words(sheet: Sheet, row: int, telling: Telling) -> Iterator[Word]:
     words = []
     for column, face in zip(sheet.times, sheet.padded(row), strict=True):
         sheet.note(face, (sheet.field.name or "batch") + index_of(sheet, str(row), str(column)))
+        if face.padding and face.ink == "muted":  # a step in time must not split the run
+            face = Face(face.text, padding=True)
         if sheet.field.axes or not face.padding:
             words.append(telling.word(row, Word(face, column)))
     for _, run in groupby(words, lambda word: (word.face._replace(time=None), word.below)):
