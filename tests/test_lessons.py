@@ -97,9 +97,14 @@ def test_every_picture_has_a_title_of_its_own(path):
         assert "title" in given, ast.unparse(call)
         titles += [given["title"]] if given["title"].startswith(("'", '"')) else []
     assert len(titles) == len(set(titles))
+    sets_a_title = r"title[(=]"
     for cell in cells(path, "code"):
+        # A figure may get its title from a function of the lesson.
+        for node in ast.parse(cell.source).body:
+            if isinstance(node, ast.FunctionDef) and re.search(sets_a_title, ast.unparse(node)):
+                sets_a_title += rf"|\b{node.name}\("
         if "plt.subplots(" in cell.source or "plt.figure(" in cell.source:
-            assert re.search(r"title[(=]", cell.source), cell.source
+            assert re.search(sets_a_title, cell.source), cell.source
 
 
 @each_notebook
