@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from html import escape
 from typing import Any
 
+from ..drawing.painters.palette import palette_for
+
 
 class Figure:
     """Rendered once, at twice the resolution. Its titles are its text."""
@@ -35,12 +37,23 @@ class Figure:
 
 
 @contextmanager
-def closing_figures() -> Iterator[None]:
-    """pyplot keeps every figure that is not closed, and a notebook would show it again."""
-    before = _open_figures()
+def own_figures() -> Iterator[None]:
+    """Figures made inside take the rows' colours, and are closed, or a notebook would show them."""
+    from matplotlib import cycler, rcParams
+
+    style: dict[Any, Any] = {
+        "axes.prop_cycle": cycler(color=palette_for("light").rows),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "figure.constrained_layout.use": True,
+    }
+    # Not rc_context, which would also undo what a notebook's first figure sets up.
+    users, before = {name: rcParams[name] for name in style}, _open_figures()
+    rcParams.update(style)
     try:
         yield
     finally:
+        rcParams.update(users)
         for number in _open_figures() - before:
             sys.modules["matplotlib.pyplot"].close(number)
 

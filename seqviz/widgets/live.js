@@ -1,10 +1,9 @@
-function enliven() { return { travel() {} }; }
 // Runs when a live widget enters the page; `this` is its style element.
 const root = this.closest(".seqviz-live");
 const find = (selector) => root.querySelector(selector);
 const ABOVE = 64; // pixels of the window left for the cell's own line of code
 const BUTTONS = { play: "Play", pause: "Pause", stop: "Stop", retweet: "Repeat" };
-let image, tokens, reported, size;
+let image, reported, size;
 
 // The outputs just above the widget hold its stored picture, which is for a page with no kernel.
 function hideStoredPicture() {
@@ -23,25 +22,24 @@ function type(field, text) {
   field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-// Tells the style sheet and the kernel how much room the picture has, and in which theme.
+// Tells the style sheet and the kernel how much room the picture has.
 function measure() {
-  if (!image?.clientWidth || !find(".seqviz-room input")) return;
+  if (!image?.clientWidth) return;
   // A frame grows with its content, so outside JupyterLab the screen is the only fixed measure.
   const tall = root.closest(".jp-WindowedPanel-outer")?.clientHeight ?? 0.7 * screen.height;
   const top = image.closest(".seqviz-stage") ?? root;
   const controls = image.getBoundingClientRect().top - top.getBoundingClientRect().top;
   const height = Math.max(Math.round(tall - controls - ABOVE), 240);
-  const dark = document.body.dataset.jpThemeLight === "false";
-  const room = JSON.stringify({ dark, width: image.clientWidth, height });
-  if (room === reported) return;
   root.style.setProperty("--seqviz-room", `${height}px`);
-  type(find(".seqviz-room input"), (reported = room));
+  // A message above the picture comes and goes, and should not rearrange it.
+  const room = `${image.clientWidth} ${Math.max(Math.round(tall - ABOVE), 240)}`;
+  const report = find(".seqviz-room input");
+  if (report && room !== reported) type(report, (reported = room));
 }
 
 // The widget's parts arrive one by one, and the picture is replaced at each redraw.
 function update() {
   if (!image && (image = find(".seqviz-image .widget-html-content"))) {
-    tokens = enliven(image);
     const resizing = new ResizeObserver(() => requestAnimationFrame(measure));
     for (const box of [image, root.closest(".jp-WindowedPanel-outer") ?? root]) resizing.observe(box);
   }
@@ -83,7 +81,7 @@ function copyCode(button) {
 function click(event) {
   const button = event.target.closest("button");
   button?.focus({ preventScroll: true });
-  if (button?.matches(".seqviz-travel")) tokens.travel();
+  if (button?.matches(".seqviz-travel")) root.querySelectorAll(".sv-travels").forEach(seqviz.travel);
   else if (button?.matches(".seqviz-copy")) copyCode(button);
   else if (button?.matches(".seqviz-add-row")) addRow();
   else return;
@@ -93,7 +91,8 @@ function click(event) {
 // JupyterLab takes plain keys as commands ("m", "d d"). Saving and running stay its own.
 function keepKeys(event) {
   const isCommand = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
-  event.target.closest?.(".seqviz-live")?.toggleAttribute("data-lm-suppress-shortcuts", !isCommand);
+  if (!event.target.closest?.(".seqviz-live")) return;
+  event.target.toggleAttribute("data-lm-suppress-shortcuts", !isCommand);
 }
 
 hideStoredPicture();
@@ -102,6 +101,5 @@ if (!root.seqvizStarted) {
   root.addEventListener("click", click, true);
   window.addEventListener("keydown", (window.seqvizKeys ??= keepKeys), true);
   new MutationObserver(update).observe(root, { childList: true, subtree: true });
-  new MutationObserver(measure).observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
   update();
 }

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import io
-import json
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from html import escape
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import ipywidgets as widgets
 
@@ -17,29 +16,20 @@ from ..core.typeset import brief, shorten
 from ..drawing.painters import svg
 from ..drawing.painters.palette import palette_for
 from ..drawing.picture import Illustrated, Picture
-from .figures import Figure, closing_figures
+from .figures import Figure, own_figures
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _MAX_TEXT = 4000
-# An HTML widget runs no <script>, but it does run a <style>'s onload.
-_PAGE = '<style onload="{script}">{style}</style>'.format(
-    script=escape(files(__package__).joinpath("live.js").read_text("utf-8")),
-    style=files(__package__).joinpath("live.css").read_text("utf-8"),
-)
+_CSS, _JS = ((files(__package__) / name).read_text("utf-8") for name in ("live.css", "live.js"))
+# An HTML widget runs no <script>, but it does run a <style>'s onload. There, a bare name would mean
+# the element's own property before the window's.
+_SCRIPT = f'<style onload="with (window) {{ {escape(svg.SCRIPT + _JS)} }}">{_CSS}</style>'
 # Stored with the notebook. Its rule hides the error that stands for a widget with no kernel.
 _NOTE = (
     f'<style>.jp-OutputArea:has(.seqviz-stored) > :has(> [data-mime-type="{WIDGET}"])'
     ":not(:has(.jp-OutputArea-output > *)){display:none}</style>"
     '<em class="seqviz-stored">Run this cell to get the controls.</em>'
 )
-
-
-class Room(NamedTuple):
-    """What live.js reports of the page: its theme, and the pixels that the picture can have."""
-
-    dark: bool = False
-    width: int = 0
-    height: int = 0
 
 
 def line(*children: widgets.Widget) -> widgets.Box:
@@ -60,20 +50,18 @@ class LivePicture(widgets.VBox):
 
     def __init__(self, draw: Callable[..., Any], /, **controls: widgets.ValueWidget) -> None:
         self._pictures: list[Picture | Figure] = []
-        self._words, self._room = "", Room()
+        self._words = ""
         self.result: Any = None
         self.error: Exception | None = None
         super().__init__()
         self.controls, self._draw = controls, draw
-        report = widgets.Text(description="room").add_class("seqviz-room")
-        report.observe(lambda change: self._fit(Room(**json.loads(change.new))), "value")
-        self._hidden = widgets.Box([report, widgets.HTML(_PAGE)], layout={"display": "none"})
+        self._script = widgets.HTML(_SCRIPT, layout={"display": "none"})
         self._travel = widgets.Button(description="Move the tokens").add_class("seqviz-travel")
         self._image = widgets.HTML().add_class("seqviz-image")
         self._caption = widgets.HTML()
         self.add_class("seqviz-live")
         above = line(*controls.values(), self._travel)
-        self.children = [self._hidden, above, self._image, self._caption]
+        self.children = [self._script, above, self._image, self._caption]
         for control in controls.values():
             control.observe(lambda _: self._redraw(), "value")
         self._redraw()
@@ -82,7 +70,7 @@ class LivePicture(widgets.VBox):
         values = {name: control.value for name, control in self.controls.items()}
         printed = io.StringIO()
         try:
-            with closing_figures(), redirect_stdout(printed):
+            with own_figures(), redirect_stdout(printed):
                 self.result, self.error = self._draw(**values), None
                 self._pictures, words = _parts(self.result)
         except Exception as error:  # anything may be raised, and a callback would hide it
@@ -90,13 +78,6 @@ class LivePicture(widgets.VBox):
         said = [shorten(printed.getvalue().rstrip(), _MAX_TEXT), *words]
         self._words = "\n\n".join(filter(None, said))
         self._caption.value = boxed(self._words)
-        self._paint()
-
-    def _fit(self, room: Room) -> None:
-        self._room = room
-        self._paint()
-
-    def _paint(self) -> None:
         if self.error is not None:
             self._image.value = boxed(described(self.error), 'role="alert"')
         else:
@@ -106,8 +87,8 @@ class LivePicture(widgets.VBox):
             )
 
     def _svg(self, picture: Picture) -> str:
-        palette = palette_for("dark") if self._room.dark else picture._palette
-        return svg.paint(picture._scene, palette)
+        follow = picture._palette == palette_for("light")  # a dark picture was asked for
+        return svg.paint(picture._scene, picture._palette, follow=follow)
 
     def _stills(self) -> list[Picture | Figure]:
         """The pictures that a notebook stores, and a terminal prints."""

@@ -1,4 +1,6 @@
+import contextlib
 import html
+import io
 import itertools
 import re
 
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 import seqviz as sv
-from seqviz.drawing.views import VIEWS
+from seqviz.drawing.views import LAYOUTS
 from seqviz.widgets.explore import notation
 from tests.containers import numbered, padded, ragged, serialized
 from tests.pictures import AWKWARD, tokens
@@ -34,7 +36,7 @@ def put(explorer, label, value):
 
 def drawn(explorer):
     """The rows in the picture that is on show."""
-    scene = explorer._picture()
+    scene = explorer.result
     assert all(html.escape(text) in explorer._image.value for text in tokens(scene).values())
     by_row = itertools.groupby(sorted(tokens(scene).items()), lambda item: item[0][0])
     return [" ".join(text for _, text in row) for _, row in by_row]
@@ -42,6 +44,25 @@ def drawn(explorer):
 
 def text_of(widget):
     return html.unescape(re.sub(r"<[^>]*>", "", widget.value))
+
+
+def run_code(explorer):
+    made = {}
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(text_of(explorer._listing), made)
+    return made, printed.getvalue()
+
+
+def visible(widget):
+    if widget.layout.display != "none":
+        yield widget
+        for child in getattr(widget, "children", ()):
+            yield from visible(child)
+
+
+def size(explorer):
+    found = re.search(r'<svg [^>]*? width="([\d.]+)" height="([\d.]+)"', explorer._image.value)
+    return float(found[1]), float(found[2])
 
 
 @pytest.mark.parametrize(
@@ -112,6 +133,44 @@ def test_rows_can_be_added_removed_resized_and_shuffled():
     assert control(explorer, "Rows").value == "[]\nmo"
 
 
+def test_shortening_changes_neither_the_unit_nor_its_control():
+    explorer = sv.explore([["to", "be"], ["or"]])
+    control(explorer, "Shorten").click()
+    assert drawn(explorer) == ["to", "or"] and control(explorer, "Split into").value == "auto"
+    put(explorer, "Pad value", "1")
+    assert drawn(explorer) == ["to", "or"]
+    put(explorer, "Split into", "letters")
+    put(explorer, "Split into", "auto")
+    assert drawn(explorer) == ["to", "or"]
+
+
+def test_typed_rows_of_one_length_hold_no_padding():
+    explorer = sv.explore()
+    put(explorer, "batch_first", False)
+    put(explorer, "Rows", "1 0 0\n2 3 0")
+    assert drawn(explorer) == ["1 0 0", "2 3 0"] and "(time=3, batch=2)" in str(explorer)
+
+
+def test_settings_and_code_are_folded_away():
+    def labels():
+        return {getattr(c, "description", "") for c in visible(explorer)}
+
+    explorer = sv.explore()
+    later = {"Pad value", "Side", "Lengths", "Theme", "Framework", "Copy"}
+    assert {"Rows, one a line", "View", "Time step"} <= labels() and not later & labels()
+    put(explorer, "More", True)
+    put(explorer, "Code", True)
+    assert later <= labels()
+
+
+@pytest.mark.parametrize("framework", ["torch", "tensorflow"])
+def test_every_view_in_the_menu_draws_and_has_code_that_prints(framework):
+    explorer = sv.explore([[1.5], [2.5, 3.5]], framework=framework)
+    for view in control(explorer, "View").options:
+        put(explorer, "View", view)
+        assert explorer.error is None and "3.5" in run_code(explorer)[1], view
+
+
 def test_buttons_leave_unfinished_typing_alone():
     explorer = sv.explore()
     put(explorer, "Rows", "[1, 2")
@@ -131,7 +190,7 @@ def test_any_rows_survive_being_written_out(rows, as_letters):
 
 
 @pytest.mark.parametrize("framework", ["torch", "tensorflow"])
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", LAYOUTS)
 @settings(max_examples=8)
 @given(
     st.lists(st.integers(1, 4), min_size=1, max_size=4) | st.just([2, 1] * 10) | st.just([0, 2]),
@@ -155,8 +214,9 @@ def test_the_code_makes_the_batch_in_the_picture(framework, view, lengths, kind,
     explorer = sv.explore(rows, view=view, framework=framework)
     for label, value in {"Pad value": pad, "Side": side, "batch_first": first}.items():
         put(explorer, label, value)
-    made = {}
-    exec(text_of(explorer._listing), made)
+    made, printed = run_code(explorer)
+    shown = {"flat": "values", "ragged": "lengths", "sorted": "by_length"}.get(view, "padded")
+    assert f"{shown}\n{made[shown]}" in printed
     vocab = made.get("ids")
     if view in ("ragged", "flat"):
         batch = made.get("jagged", made.get("sequences", made.get("ragged")))
@@ -169,7 +229,7 @@ def test_the_code_makes_the_batch_in_the_picture(framework, view, lengths, kind,
             ~sv.describe(rows, side=side).mask
         ]
         np.testing.assert_array_equal(filler, 0 if pad == "<pad>" else float(pad))
-    assert tokens(real) == tokens(explorer._picture())
+    assert tokens(real) == tokens(explorer.result)
     layout, text = sv.describe(rows, side=side), str(explorer)
     for name in {"mask", "sorted_indices", "unsorted_indices", "batch_sizes"} & set(made):
         np.testing.assert_array_equal(made[name], getattr(layout, name))
@@ -188,16 +248,40 @@ def test_the_slider_walks_through_time():
     assert "At t1 " in explorer._image.value
 
 
-def test_large_type_and_the_dark_theme():
-    def width(explorer):
-        return float(re.search(r'<svg [^>]* width="([\d.]+)"', explorer._image.value)[1])
-
-    assert width(sv.explore(large=True)) == 1.5 * width(sv.explore())
+def test_the_picture_keeps_its_size_through_time():
     explorer = sv.explore()
-    put(explorer, "Dark", True)
-    assert (
-        explorer._image.value == sv.explore(theme="dark")._image.value != sv.explore()._image.value
-    )
+    for view in control(explorer, "View").options:
+        put(explorer, "View", view)
+        sizes = set()
+        for step in range(-1, 5):
+            put(explorer, "Time step", step)
+            sizes.add(size(explorer))
+        assert len(sizes) == 1, view
+
+
+def test_panels_are_arranged_for_the_room_that_the_page_reports():
+    explorer = sv.explore()
+    put(explorer, "Room", "500 2000")
+    narrow = size(explorer)
+    put(explorer, "Room", "1500 400")
+    assert narrow[0] < 560 < size(explorer)[0] and size(explorer)[1] < 400 < narrow[1]
+
+
+def test_large_type_and_the_themes():
+    plain, large = sv.explore(view="padded"), sv.explore(view="padded", large=True)
+    assert size(large)[1] >= 1.5 * size(plain)[1]
+    light, dark = (sv.explore(view="padded", theme=t)._image.value for t in ("light", "dark"))
+    assert len({plain._image.value, light, dark}) == 3
+    put(plain, "Theme", "dark")
+    assert plain._image.value == dark
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"theme": "blue"}, {"view": "round"}, {"rows": slice(9, 10)}, {"framework": "jax"}]
+)
+def test_a_wrong_keyword_raises_at_the_call(keywords):
+    with pytest.raises(ValueError, match=f"{next(iter(keywords))} is "):
+        sv.explore(**keywords)
 
 
 def test_every_control_has_a_label():
@@ -268,9 +352,70 @@ def test_endless_tf_datasets(build):
     assert drawn(explorer)[:2] == ["1", "2 3"] and not explorer._message.value
 
 
-def test_an_error_in_the_loader_is_shown_in_place():
-    explorer = sv.explore(DataLoader([torch.ones(n) for n in (2, 2, 1, 3)], 2))
+@pytest.mark.parametrize("fault", ["RuntimeError: stack expects", "lengths[0] is 9"])
+def test_a_faulty_batch_keeps_its_number_and_no_other_is_drawn_for_it(fault):
+    def collate(rows):
+        (n,) = rows
+        if n == 2 and "stack" in fault:
+            torch.stack([torch.ones(1), torch.ones(2)])
+        return {"ids": torch.full((1, 3), n), "lengths": torch.tensor([9 if n == 2 else 1])}
+
+    explorer = sv.explore(DataLoader([1, 2, 3], collate_fn=collate))
+    for label, number in [("Next", 2), ("Next", 3), ("Previous", 2), ("Previous", 1)]:
+        control(explorer, label).click()
+        for view in ("mask", "padded"):
+            put(explorer, "View", view)
+            assert explorer._place.value == f"Batch {number}"
+            if number == 2:
+                assert fault in text_of(explorer._image) and "<svg" not in explorer._image.value
+            else:
+                assert drawn(explorer) == [str(number)]
+
+
+def test_rows_that_came_before_an_error_are_not_lost():
+    def rows():
+        yield from (np.array([1]), np.array([2, 3]))
+        raise OSError("disk")
+
+    explorer = sv.explore(rows())
+    assert drawn(explorer) == ["1", "2 3"] and "Not batched" in explorer._remark.value
     control(explorer, "Next").click()
-    assert "RuntimeError: stack expects" in text_of(explorer._message)
+    assert isinstance(explorer.error, OSError)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "way_back"), [(iter, "cannot start"), (DataLoader, "Start again")]
+)
+def test_a_grey_button_has_its_reason(wrap, way_back):
+    explorer = sv.explore(wrap([np.ones((2, 3), int)] * 10))
+    previous, following = control(explorer, "Previous"), control(explorer, "Next")
+    assert previous.disabled and "the first" in explorer._remark.value
+    following.click()
+    assert not explorer._remark.value
+    while not following.disabled:
+        following.click()
+    assert "ended after 10" in explorer._remark.value
+    while not previous.disabled:
+        previous.click()
+    assert explorer._place.value == "Batch 3 of 10" and way_back in explorer._remark.value
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        lambda row: (row, 1),
+        lambda row: (row, row + 1),
+        lambda row: {"ids": row, "mask": tf.ones_like(row)},
+        lambda row: ({"frames": tf.one_hot(row, 4)}, 1),
+    ],
+)
+def test_an_unbatched_dataset_of_records_is_told_to_batch(example):
+    rows = tf.data.Dataset.from_tensor_slices(ragged([[1], [2, 3]])).map(example)
+    with pytest.raises(ValueError, match="padded_batch"):
+        sv.explore(rows)
+    assert sv.explore(rows.padded_batch(8)).error is None
+
+
+def test_a_loader_that_gives_nothing_says_so():
     with pytest.raises(ValueError, match="gave no batch"):
         sv.explore(DataLoader([[1]], 2, drop_last=True))

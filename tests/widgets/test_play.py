@@ -8,6 +8,7 @@ from IPython.utils.capture import capture_output
 
 import seqviz as sv
 from seqviz import course
+from seqviz.drawing.painters.palette import palette_for
 from seqviz.widgets.live import WIDGET
 
 
@@ -117,6 +118,13 @@ def test_a_wrong_call_is_refused(draw, controls, message):
 
 def test_a_draw_that_forgets_to_return_is_told_so():
     assert "return sv.show" in str(course.play(lambda: None).error)
+
+
+def test_a_plot_takes_the_rows_colours_and_leaves_the_users_settings():
+    before = plt.rcParams["axes.prop_cycle"]
+    (line,) = course.play(line_plot).result.axes[0].lines
+    assert line.get_color() == palette_for("light").rows[0]
+    assert plt.rcParams["axes.prop_cycle"] == before
 
 
 def test_a_list_of_pictures_is_shown_and_stored_whole():

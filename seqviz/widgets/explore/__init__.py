@@ -8,6 +8,7 @@ from ...core.frameworks import is_loader
 from ...core.layout import Side
 from ...core.reading import How, read
 from ...core.typeset import brief
+from ...drawing.views import Options
 from ...drawing.views.spelling import vocab_from
 from .code import FRAMEWORKS
 from .pager import Pager
@@ -23,7 +24,8 @@ def explore(
     *,
     view: str = "auto",
     vocab: Any = None,
-    theme: str = "light",
+    tags: Any = None,
+    theme: str = "auto",
     large: bool = False,
     framework: str = "torch",
     rows: slice | None = None,
@@ -40,7 +42,8 @@ def explore(
 
     With no batch, or a small one of tokens, it is a playground: edit the rows, and copy the
     `framework` code ("torch" or "tensorflow") that makes them. A DataLoader or tf.data.Dataset is
-    read a page at a time. `large` is for a projector; the other keywords are those of `show`.
+    read a page at a time. `large` is for a projector, and the theme "auto" follows JupyterLab's.
+    The other keywords are those of `show`.
     """
     if framework not in FRAMEWORKS:
         raise ValueError(f'framework is {brief(framework)}; pass "torch" or "tensorflow".')
@@ -49,13 +52,10 @@ def explore(
         if lengths is not None:
             raise ValueError("lengths were given without a batch.\nPass the batch first.")
         batch, view = _WORDS, "packed" if view == "auto" else view
-    look = Look(view, vocab_from(vocab), theme, large, rows, times)
+    options = Options(view, vocab_from(vocab), rows, times, pad=how.pad, tags=vocab_from(tags))
+    look = Look(options, theme, large)
     if is_loader(batch):
         return Pager(batch, lengths, how, look)
     found = read(batch, lengths, how)
     typed = editable_rows(found)
-    if typed is not None:
-        return Playground(found, typed, framework, look)
-    viewer = Viewer(look)
-    viewer._present(found)
-    return viewer
+    return Viewer(found, look) if typed is None else Playground(found, typed, framework, look)

@@ -8,6 +8,23 @@ from typing import NamedTuple
 from .notation import Typed, Value
 
 FRAMEWORKS = ("torch", "tensorflow")
+# What the code of each view prints, of the names that it has in that framework.
+_RESULTS = {
+    "ragged": "sequences ragged lengths",
+    "padded": "padded lengths",
+    "values": "padded lengths",
+    "mask": "padded mask",
+    "sorted": "by_length sorted_indices unsorted_indices",
+    "packed": "padded packed data batch_sizes",
+    "flat": "values offsets",
+}
+_QUIET_TENSORFLOW = [
+    "import os",
+    "",
+    'os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # before the import, to keep its log lines out',
+    'os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"',
+    "import tensorflow as tf",
+]
 
 
 class Recipe(NamedTuple):
@@ -31,7 +48,13 @@ class Recipe(NamedTuple):
 
 def code_for(recipe: Recipe, framework: str) -> str:
     imports, lines = _torch(recipe) if framework == "torch" else _tensorflow(recipe)
-    return "\n".join([*imports, "", *_rows(recipe), *lines])
+    assigned = {name for line in lines for name in line.partition(" = ")[0].split(", ")}
+    printed = [
+        f'print("{name}", {name}, sep="\\n")'
+        for name in _RESULTS[recipe.view].split()
+        if name in assigned
+    ]
+    return "\n".join([*imports, "", *_rows(recipe), *lines, "", *printed])
 
 
 def _code(value: Value | list) -> str:
@@ -140,4 +163,4 @@ def _tensorflow(recipe: Recipe) -> tuple[list[str], list[str]]:
             "data = tf.transpose(tf.gather(ragged, sorted_indices).to_tensor())[live]",
             "batch_sizes = tf.math.count_nonzero(live, axis=1)",
         ]
-    return ["import tensorflow as tf"], lines
+    return _QUIET_TENSORFLOW, lines

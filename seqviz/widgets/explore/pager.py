@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 
-from ...core.frameworks import dtype_name, is_array, sequence_examples, to_numpy
-from ...core.reading import How, read, read_leniently
+from ...core.frameworks import dtype_name, is_a, is_array, sequence_examples, to_numpy
+from ...core.reading import Batch, How, read, read_leniently
 from ...core.typeset import count, printable, shorten
-from .viewer import FIT, Look, Viewer, button, line
+from ..live import line
+from .viewer import Look, Viewer, button, reveal
 
 _KEPT = 8  # pages to go back to; each holds on to its memory
 _UNBATCHED = 8  # elements on a page, when the loader does not batch them
@@ -21,45 +22,42 @@ _UNBATCHED = 8  # elements on a page, when the loader does not batch them
 
 class Pager(Viewer):
     def __init__(self, loader: Any, lengths: Any, how: How, look: Look) -> None:
-        super().__init__(look)
         self._loader, self._lengths, self._how = loader, lengths, how
-        self._restart = button("Start again", lambda: self._guarded(self._start))
-        self._previous = button("Previous batch", lambda: self._guarded(self._turn, -1))
-        self._next = button("Next batch", lambda: self._guarded(self._turn, 1))
-        self._place = widgets.Label()
-        self._key = widgets.Dropdown(options=[("all", None)], description="Entry", **FIT)
-        self._on_change(self._key, lambda: self._guarded(self._turn, 0))
-        self._arrange([line(self._restart, self._previous, self._next, self._place, self._key)], [])
-        self._restart.disabled = isinstance(loader, Iterator)
         self._start()
+        if isinstance(self._pages[0], Exception):
+            raise self._pages[0]
+        self._key = self._entry_menu()
+        super().__init__(self._read_page(), look)
+        self._restart = button("Start again", self._start_again)
+        self._previous = button("Previous batch", partial(self._turn, -1))
+        self._next = button("Next batch", partial(self._turn, 1))
+        self._place, self._remark = widgets.Label(), widgets.HTML()
+        self._on_change(self._key, partial(self._turn, 0))
+        reveal(self._restart, not isinstance(loader, Iterator))
+        turning = line(self._previous, self._next, self._restart)
+        self._arrange([self._place, turning, self._remark, self._key])
+        self._say_where()
 
     def _start(self) -> None:
-        self._iterator = iter(self._loader)
+        # An error takes its batch's place, so that the later ones keep their numbers.
         self._pages: deque[Any] = deque(maxlen=_KEPT)
-        self._read, self._number, self._ended, self._unit = 0, 0, False, "Batch"
-        if not self._fetch():
-            raise ValueError(
-                f"The {type(self._loader).__name__} gave no batch.\n"
-                "See that it has data, and that drop_last or drop_remainder does not drop it all."
-            )
-        if self._batch is None:
-            self._offer_keys()
+        self._coming = _pages_of(self._loader)
+        self._fetched, self._number, self._ended = 0, 0, False
+        self._fetch()
+
+    def _start_again(self) -> None:
+        self._start()
         self._turn(0)
 
     def _fetch(self) -> bool:
-        page = list(islice(self._iterator, 1))
-        if not page:
-            self._ended = True
-            return False
-        if _is_one_row(page[0]):
-            page += islice(self._iterator, _UNBATCHED - 1)
-            self._unit = "Unbatched elements, page"
-            page = [[_plain(element) for element in page]]
-        self._pages += page
-        self._read += 1
-        return True
+        for page in self._coming:
+            self._pages.append(page)
+            self._fetched += 1
+            return True
+        self._ended = True
+        return False
 
-    def _offer_keys(self) -> None:
+    def _entry_menu(self) -> widgets.Dropdown:
         try:
             fields = read_leniently(self._pages[0], None, How(), from_loader=True).fields
         except (TypeError, ValueError):  # perhaps readable only with the user's keywords
@@ -69,31 +67,92 @@ class Pager(Viewer):
         given = None if key is None else key if isinstance(key, tuple) else (key,)
         if given is not None and given not in (path for _, path in options):
             options.append((str(key), given))
-        self._set(self._key, options=[("all", None), *options])
-        self._set(self._key, index=[None, *(path for _, path in options)].index(given))
-        self._key.layout.display = None if len(options) > 1 else "none"
+        index = [None, *(path for _, path in options)].index(given)
+        menu = widgets.Dropdown(options=[("all", None), *options], index=index, description="Entry")
+        reveal(menu, len(options) > 1)
+        return menu
+
+    @property
+    def _page(self) -> Any:
+        return self._pages[self._number - self._fetched]
+
+    @property
+    def _oldest(self) -> int:
+        return self._fetched - len(self._pages)
+
+    def _read_page(self) -> Batch:
+        if isinstance(self._page, Exception):
+            raise self._page
+        key = self._key.value
+        how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
+        return read(self._page, self._lengths, how, from_loader=True)
 
     def _turn(self, by: int) -> None:
         wanted = self._number + by
-        if self._read - len(self._pages) <= wanted and (wanted < self._read or self._fetch()):
+        if self._oldest <= wanted and (wanted < self._fetched or self._fetch()):
             self._number = wanted
-        total = f" of {self._read:,}" if self._ended else ""
-        self._place.value = f"{self._unit} {self._number + 1:,}{total}"
-        self._previous.disabled = self._number == self._read - len(self._pages)
-        self._next.disabled = self._ended and self._number + 1 == self._read
-        key = self._key.value
-        how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
-        self._present(
-            read(self._pages[self._number - self._read], self._lengths, how, from_loader=True)
-        )
-        self._say(f"The loader ended after {count(self._read, 'page')}." * self._next.disabled)
-
-    def _guarded(self, action: Any, *arguments: Any) -> None:
+        self._say_where()
         try:
-            action(*arguments)
-        except Exception as error:  # the user's loader may raise anything, and a callback hides it
-            self._image.value = ""
-            self._say(f"{type(error).__name__}: {shorten(str(error), 2000)}")
+            batch: Batch | Exception = self._read_page()
+        except Exception as error:  # the user's loader may have raised anything
+            batch = error
+        self._present(batch)
+
+    def _say_where(self) -> None:
+        is_loose = isinstance(self._page, _Elements)
+        total = f" of {self._fetched:,}" if self._ended else ""
+        self._place.value = f"{'Page' if is_loose else 'Batch'} {self._number + 1:,}{total}"
+        self._previous.disabled = self._number == self._oldest
+        self._next.disabled = self._ended and self._number + 1 == self._fetched
+        back = "An iterator cannot start again."
+        back = back if isinstance(self._loader, Iterator) else "Start again for earlier ones."
+        remarks = {
+            f"Not batched, so shown {_UNBATCHED} at a time. {_advice(self._loader)}": is_loose,
+            "This is the first.": self._number == 0,
+            f"Only the last {_KEPT} are kept. {back}": 0 < self._number == self._oldest,
+            f"The loader ended after {count(self._fetched, 'page')}.": self._next.disabled,
+        }
+        self._remark.value = " ".join(text for text, holds in remarks.items() if holds)
+
+
+class _Elements(list):
+    """Rows that a loader gave one by one."""
+
+
+def _pages_of(loader: Any) -> Iterator[Any]:
+    """Each batch, or the error that came in its place. There is always a first."""
+    loose, is_empty = _Elements(), True
+    for element in _elements_of(loader):
+        is_empty = False
+        if is_row := _is_one_row(element):
+            is_scalar = is_array(element) and not len(element.shape)
+            loose.append(to_numpy(element).item() if is_scalar else element)
+        if loose and (len(loose) == _UNBATCHED or not is_row):
+            yield loose
+            loose = _Elements()
+        if not is_row:
+            yield _not_batched(element, loader) or element
+    if loose:
+        yield loose
+    if is_empty:
+        yield ValueError(
+            f"The {type(loader).__name__} gave no batch.\n"
+            "See that it has data, and that drop_last or drop_remainder does not drop it all."
+        )
+
+
+def _elements_of(loader: Any) -> Iterator[Any]:
+    iterator = None
+    while True:
+        try:
+            iterator = iter(loader) if iterator is None else iterator
+            yield next(iterator)
+        except StopIteration:
+            return
+        except Exception as error:  # a DataLoader goes on with the next batch
+            yield error
+            if iterator is None:
+                return
 
 
 def _is_one_row(element: Any) -> bool:
@@ -102,5 +161,30 @@ def _is_one_row(element: Any) -> bool:
     return len(element.shape) == (0 if dtype_name(element) == "string" else 1)
 
 
-def _plain(element: Any) -> Any:
-    return to_numpy(element).item() if is_array(element) and not len(element.shape) else element
+def _not_batched(element: Any, loader: Any) -> ValueError | None:
+    """The error for a record that is one example, such as a sequence and its label."""
+    parts = _leaves(element)
+    if not parts or is_array(element) or not all(map(is_array, parts)):
+        return None
+    shapes = [tuple(part.shape) for part in parts]
+    has_scalar, has_matrix = () in shapes, max(map(len, shapes)) > 1
+    if is_a(loader, "DatasetV2"):  # which batches every part, and never gives a tuple of rows
+        is_text = any(dtype_name(part) == "string" for part in parts)
+        is_one = has_scalar or not (has_matrix or is_text)
+    else:
+        is_one = has_scalar and not has_matrix
+    text = f"The {type(loader).__name__} gives one example at a time, with shapes {shapes}."
+    return ValueError(f"{shorten(text, 300)}\n{_advice(loader)}") if is_one else None
+
+
+def _leaves(element: Any) -> list:
+    if not isinstance(element, Mapping | tuple | list):
+        return [element]
+    parts = element.values() if isinstance(element, Mapping) else element
+    return [leaf for part in parts for leaf in _leaves(part)]
+
+
+def _advice(loader: Any) -> str:
+    if is_a(loader, "DatasetV2"):
+        return "To batch it, call dataset.padded_batch(8)."
+    return "To batch it, give a DataLoader a batch_size and a collate_fn."
