@@ -37,6 +37,13 @@ function measure() {
   if (report && room !== reported) type(report, (reported = room));
 }
 
+// A picture that the user is working on should not hang out of the window.
+function bringIntoView() {
+  if (!document.activeElement.closest(".seqviz-image, .seqviz-source")) {
+    image?.scrollIntoView({ block: "nearest" });
+  }
+}
+
 // The widget's parts arrive one by one, and the picture is replaced at each redraw.
 function update() {
   if (!image && (image = find(".seqviz-image .widget-html-content"))) {
@@ -54,9 +61,8 @@ function update() {
   for (const picture of pictures) {
     picture.style.setProperty("--seqviz-height", `${picture.viewBox.baseVal.height}px`);
   }
-  // A picture that the user has just made grow is brought into the window.
   const now = pictures.map((picture) => picture.getAttribute("height")).join();
-  if (now !== size && root.matches(":focus-within")) image?.scrollIntoView({ block: "nearest" });
+  if (now !== size && root.matches(":focus-within")) bringIntoView();
   size = now;
   measure();
 }
@@ -80,7 +86,8 @@ function copyCode(button) {
 
 function click(event) {
   const button = event.target.closest("button");
-  button?.focus({ preventScroll: true });
+  button?.focus({ preventScroll: true }); // which ipywidgets prevents
+  if (button && !button.matches(".seqviz-fold")) bringIntoView();
   if (button?.matches(".seqviz-travel")) root.querySelectorAll(".sv-travels").forEach(seqviz.travel);
   else if (button?.matches(".seqviz-copy")) copyCode(button);
   else if (button?.matches(".seqviz-add-row")) addRow();

@@ -94,12 +94,12 @@ class LivePicture(widgets.VBox):
         """The pictures that a notebook stores, and a terminal prints."""
         return self._pictures
 
-    def _text(self) -> list[str]:
+    def _paragraphs(self) -> list[str]:
         error = described(self.error) if self.error is not None else ""
         return [text for text in (error, self._words) if text]
 
     def __repr__(self) -> str:
-        return "\n\n".join([*map(repr, self._stills()), *self._text()])
+        return "\n\n".join([*map(repr, self._stills()), *self._paragraphs()])
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict, dict]:
         stills = self._stills()
@@ -117,7 +117,7 @@ class LivePicture(widgets.VBox):
         outputs: list[tuple[dict, dict]] = [
             ({"text/html": _NOTE}, {}),
             *(picture._repr_mimebundle_() for picture in self._stills()),
-            *(({"text/plain": text}, {}) for text in self._text()),
+            *(({"text/plain": text}, {}) for text in self._paragraphs()),
             ({**self._view_bundle(), "text/plain": ""}, {}),
         ]
         for data, metadata in outputs:

@@ -100,7 +100,7 @@ class Viewer(LivePicture):
         controls = widgets.VBox([*first, self._view, *of_view, *stepping, self._zooming, rest])
         stage = widgets.VBox([self._message, self._image]).add_class("seqviz-stage")
         copy = widgets.Button(description="Copy").add_class("seqviz-copy")
-        self._code = folded("Code", line(*of_code, copy), self._listing)
+        self._code = folded("Code", line(*of_code, copy), self._listing).add_class("seqviz-source")
         body = line(controls.add_class("seqviz-controls"), stage)
         self.children = [self._room, self._script, body, self._code]
         reveal(self._code, bool(self._listing.value))
