@@ -363,7 +363,7 @@ def test_a_faulty_batch_keeps_its_number_and_no_other_is_drawn_for_it(fault):
     explorer = sv.explore(DataLoader([1, 2, 3], collate_fn=collate))
     for label, number in [("Next", 2), ("Next", 3), ("Previous", 2), ("Previous", 1)]:
         control(explorer, label).click()
-        for view in ("mask", "padded"):
+        for view in ("ragged", "padded"):
             put(explorer, "View", view)
             assert explorer._place.value == f"Batch {number}"
             if number == 2:
