@@ -26,31 +26,35 @@ _MOVE = """async ([number, key, target]) => {
 }"""
 
 
-def slider() -> None:
+def main() -> None:
     if not chromium():
         print(f"| slider move in a browser | skipped: {NO_CHROMIUM} |")
         return
     width, height = Image.open(io.BytesIO(our_png(*batch_of(8, 12)))).size
     cells = (
         "import ipywidgets, matplotlib.pyplot as plt, numpy as np, seqviz as sv\n"
+        "from seqviz import course\n"
         f"{inspect.getsource(batch_of)}{inspect.getsource(by_hand)}"
         "batch, lengths = batch_of(8, 12)",
         "sv.explore(batch.astype(int), lengths, view='padded')",
-        "@ipywidgets.interact(step=(0, 11))\ndef draw(step=0):\n"
+        "def draw(step=0):\n    return sv.show(batch, lengths, view='padded', step=step)\n"
+        "course.play(draw, step=(0, 11))",
+        "@ipywidgets.interact(step=(0, 11))\ndef draw_by_hand(step=0):\n"
         f"    _, ax = plt.subplots(figsize=({width / 200}, {height / 200}), dpi=200)\n"
         "    by_hand(ax, batch, lengths)\n    ax.axvline(step)\n    plt.show()",
     )
+    times: dict[tuple[int, str], list[float]] = {
+        (1, "svg.seqviz"): [],
+        (2, "svg.seqviz"): [],
+        (3, "img"): [],
+    }
     with live_lab() as lab:
         page = lab.run(*cells, height=2400)
         page.locator(".widget-output img").wait_for()
-        times: dict[tuple[int, str], list[float]] = {(1, "svg.seqviz"): [], (2, "img"): []}
         for _ in range(10):
             for (number, target), taken in times.items():
                 page.wait_for_timeout(300)
                 taken.append(page.evaluate(_MOVE, [number, "ArrowRight", target]))
-    ours, theirs = (statistics.median(taken[1:]) for taken in times.values())
-    faster("slider move in a browser, 8 x 12", ours, theirs, 4)
-
-
-def main() -> None:
-    slider()
+    explorer, lesson, theirs = (statistics.median(taken[1:]) for taken in times.values())
+    faster("the explorer's slider in a browser, 8 x 12", explorer, theirs, 4)
+    faster("a slider of course.play in a browser, 8 x 12", lesson, theirs, 4)

@@ -21,6 +21,14 @@ IMAGES = Path(__file__).parents[1] / "docs" / "images"
 VOCAB = "0abcdefghijklmnopqrstuvwxyz"
 ROWS = [torch.tensor([VOCAB.index(c) for c in word]) for word in ("to", "model", "a", "pads")]
 
+# Pauses the tokens, so that the film does not depend on the machine's speed, and gives their time.
+_HOLD_FLIGHTS = """() => {
+    window.flights = document.querySelector('.sv-travellers').getAnimations({subtree: true})
+        .filter(flight => flight.playState !== 'finished');
+    flights.forEach(flight => flight.pause());
+    return Math.ceil(Math.max(...flights.map(flight => flight.effect.getComputedTiming().endTime)));
+}"""
+
 
 def cheat_sheet() -> Picture:
     """Each panel is drawn from the real object, under the call that made it."""
@@ -76,14 +84,15 @@ def probe_report() -> sv.Report:
 def explorer_film(path: Path) -> None:
     frames, durations = [], []
     with live_lab() as lab:
-        page = lab.run("import seqviz as sv", "sv.explore(['to', 'model', 'a'])", width=1160)
+        cells = "import seqviz as sv", "sv.explore(['to', 'model', 'a'], view='packed')"
+        page = lab.run(*cells, width=1100)
         widget = page.locator(".seqviz-explorer")
-        widget.get_by_label("View").select_option("packed")
-        box = widget.bounding_box()
+        widget.locator("svg.seqviz").wait_for()
+        clip = {**widget.bounding_box(), "height": 480}
 
-        def shoot(milliseconds: int) -> None:
-            page.wait_for_timeout(700)
-            shot = page.screenshot(clip={**box, "width": 900, "height": 658})
+        def shoot(milliseconds: int, wait: int = 1500) -> None:
+            page.wait_for_timeout(wait)
+            shot = page.screenshot(clip=clip)
             frames.append(Image.open(io.BytesIO(shot)).convert("RGB"))
             durations.append(milliseconds)
 
@@ -100,6 +109,14 @@ def explorer_film(path: Path) -> None:
             token.locator("rect").first.hover(position={"x": 4, "y": 14})
             shoot(1500)
         page.mouse.move(0, 0)
+        widget.get_by_role("button", name="Move the tokens").click()
+        for _ in range(2):  # to sorted, then to packed
+            for moment in range(400, page.evaluate(_HOLD_FLIGHTS) + 100, 100):
+                page.evaluate(f"flights.forEach(flight => flight.currentTime = {moment})")
+                shoot(100, wait=0)
+            durations[-1] = 900
+            page.evaluate("flights.forEach(flight => flight.finish())")
+        widget.get_by_role("button", name="Move the tokens").click()
         for _ in range(5):
             widget.locator(".noUi-handle").first.press("ArrowRight")
             shoot(1100)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import torch
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
@@ -191,7 +191,7 @@ def test_any_rows_survive_being_written_out(rows, as_letters):
 
 @pytest.mark.parametrize("framework", ["torch", "tensorflow"])
 @pytest.mark.parametrize("view", LAYOUTS)
-@settings(max_examples=8)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(
     st.lists(st.integers(1, 4), min_size=1, max_size=4) | st.just([2, 1] * 10) | st.just([0, 2]),
     st.sampled_from(
