@@ -221,7 +221,7 @@ def test_a_saved_notebook_shows_its_pictures_when_the_kernel_is_gone(lab):
         expect(page.locator(".jp-OutputArea-output img:visible")).to_have_count(2)
         text = page.locator(".jp-Notebook:visible").inner_text()
         assert "model not found" not in text and "{display" not in text
-        assert text.count("Run this cell") == 2 and "empty-row" in text
+        assert text.count("Run this cell") == 2 and sv.check([[]]).findings[0].code in text
 
     with lab.run("import seqviz as sv", "sv.explore()", PLAY, height=2000) as page:
         expect(page.locator("svg.seqviz:visible")).to_have_count(2)

@@ -216,7 +216,7 @@ def test_the_code_makes_the_batch_in_the_picture(framework, view, lengths, kind,
         put(explorer, label, value)
     made, printed = run_code(explorer)
     shown = {"flat": "values", "ragged": "lengths", "sorted": "by_length"}.get(view, "padded")
-    assert f"{shown}\n{made[shown]}" in printed
+    assert f"{shown}\n{made[shown]!s}" in printed
     vocab = made.get("ids")
     if view in ("ragged", "flat"):
         batch = made.get("jagged", made.get("sequences", made.get("ragged")))
