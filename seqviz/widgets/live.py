@@ -142,24 +142,3 @@ def _parts(result: Any) -> tuple[list[Picture | Figure], list[str]]:
                 "End it with `return sv.show(...)`, or return a Report or a matplotlib figure."
             )
     return pictures, words
-
-
-class Live(widgets.VBox):
-    def _picture(self) -> Picture | None:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return str(self._picture() or "<seqviz explorer>")
-
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict, dict]:
-        picture = self._picture()
-        data, metadata = picture._repr_mimebundle_() if picture else ({}, {})
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        return {**data, "application/vnd.jupyter.widget-view+json": view}, metadata
-
-    def _ipython_display_(self, **_: Any) -> None:
-        # ipywidgets 7 displays itself through this method, and would leave the PNG out.
-        from IPython.display import display
-
-        data, metadata = self._repr_mimebundle_()
-        display(data, metadata=metadata, raw=True)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 import seqviz as sv
-from seqviz.drawing.views import LAYOUTS
+from seqviz.drawing.views import LAYOUTS, VIEWS
 from seqviz.widgets.explore import notation
 from tests.containers import numbered, padded, ragged, serialized
 from tests.pictures import AWKWARD, tokens
@@ -171,6 +171,19 @@ def test_every_view_in_the_menu_draws_and_has_code_that_prints(framework):
         assert explorer.error is None and "3.5" in run_code(explorer)[1], view
 
 
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_playground_opens_in_every_view_that_show_draws(view):
+    try:
+        expected = sv.show([[1], [2, 3]], view=view)
+    except ValueError:
+        with pytest.raises(ValueError):
+            sv.explore([[1], [2, 3]], view=view)
+    else:
+        explorer = sv.explore([[1], [2, 3]], view=view)
+        assert view == "documents" or str(explorer) == str(expected)
+        assert "3" in run_code(explorer)[1]
+
+
 def test_buttons_leave_unfinished_typing_alone():
     explorer = sv.explore()
     put(explorer, "Rows", "[1, 2")
@@ -237,6 +250,48 @@ def test_the_code_makes_the_batch_in_the_picture(framework, view, lengths, kind,
         data = made["packed"].data if framework == "torch" else made["data"]
         strip = re.findall(r"(\S+)#\d+", text.split("3  Packed")[1])
         assert np.asarray(data).tolist() == [vocab[t] if vocab else float(t) for t in strip]
+
+
+@pytest.mark.parametrize("framework", ["torch", "tensorflow"])
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=6), st.integers(5, 11), st.booleans())
+def test_rows_are_packed_as_their_code_packs_them(framework, lengths, row_length, as_words):
+    rows = [[f"w{n}" if as_words else n for n in row] for row in numbered(lengths)]
+    explorer = sv.explore(rows, view="documents", framework=framework)
+    put(explorer, "Row length", row_length)
+    made, printed = run_code(explorer)
+    ids, positions = np.asarray(made["input_ids"]), np.asarray(made["position_ids"])
+    assert ids.shape[1] == row_length and "position_ids" in printed
+    assert ids[ids != 0].tolist() == [token for row in made["rows"] for token in row]
+    assert positions[ids != 0].tolist() == [step for length in lengths for step in range(length)]
+    assert np.diff(made["offsets"]).tolist() == lengths
+    batch = {"input_ids": ids, "position_ids": positions, "attention_mask": ids != 0}
+    layout = explorer._batch.main.layout
+    np.testing.assert_array_equal(layout.documents, sv.describe(batch).documents)
+    words = {number: word for word, number in made.get("ids", {}).items()}
+    shown = [
+        field.first[0]
+        for row in range(len(ids))
+        for field in explorer._batch.main.steps(row, np.flatnonzero(layout.mask[row]))
+    ]
+    assert shown == [words.get(token, token) for token in ids[ids != 0].tolist()]
+
+
+def test_a_row_that_cannot_be_packed_is_named_and_never_cut():
+    explorer = sv.explore(["to", "model"], view="documents")
+    put(explorer, "Row length", 4)
+    assert "Row #1 has 5 steps" in text_of(explorer._image) and "<svg" not in explorer._image.value
+    put(explorer, "Row length", 7)
+    assert "2 documents" in str(explorer)
+    put(explorer, "Rows", "to\n[]")
+    assert "Row #1 is empty" in text_of(explorer._image)
+    put(explorer, "View", "padded")
+    assert drawn(explorer) == ["t o"]
+
+
+def test_a_batch_with_documents_keeps_them():
+    explorer = sv.explore([[5, 6, 7]], documents=[[0, 0, 1]])
+    assert control(explorer, "View").value == "documents" and "2 documents" in str(explorer)
 
 
 def test_the_slider_walks_through_time():

@@ -37,6 +37,8 @@ def explore(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    documents: Any = None,
+    ignore_index: int | None = None,
 ) -> Viewer:
     """A widget that follows each token through the views, and steps through time.
 
@@ -47,12 +49,24 @@ def explore(
     """
     if framework not in FRAMEWORKS:
         raise ValueError(f'framework is {brief(framework)}; pass "torch" or "tensorflow".')
-    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
+    how = How(
+        mask,
+        key_padding_mask,
+        pad,
+        side,
+        batch_first,
+        time_axis,
+        key,
+        documents,
+        ignore_index,
+        vocab,
+    )
     if batch is None:
         if lengths is not None:
             raise ValueError("lengths were given without a batch.\nPass the batch first.")
         batch, view = _WORDS, "packed" if view == "auto" else view
-    options = Options(view, vocab_from(vocab), rows, times, pad=how.pad, tags=vocab_from(tags))
+    names, end = vocab_from(tags, "tags"), how.special("eos")
+    options = Options(view, vocab_from(vocab), rows, times, pad=how.pad, tags=names, end=end)
     look = Look(options, theme, large)
     if is_loader(batch):
         return Pager(batch, lengths, how, look)

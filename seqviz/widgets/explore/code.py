@@ -8,15 +8,14 @@ from typing import NamedTuple
 from .notation import Typed, Value
 
 FRAMEWORKS = ("torch", "tensorflow")
-# What the code of each view prints, of the names that it has in that framework.
+# What the code of each view prints, of the names that it has in that framework. Others pad.
 _RESULTS = {
     "ragged": "sequences ragged lengths",
-    "padded": "padded lengths",
-    "values": "padded lengths",
     "mask": "padded mask",
     "sorted": "by_length sorted_indices unsorted_indices",
     "packed": "padded packed data batch_sizes",
     "flat": "values offsets",
+    "documents": "input_ids position_ids offsets",
 }
 _QUIET_TENSORFLOW = [
     "import os",
@@ -33,6 +32,7 @@ class Recipe(NamedTuple):
     side: str
     batch_first: bool
     view: str
+    row_length: int
 
     @property
     def dtype(self) -> str:
@@ -47,11 +47,14 @@ class Recipe(NamedTuple):
 
 
 def code_for(recipe: Recipe, framework: str) -> str:
-    imports, lines = _torch(recipe) if framework == "torch" else _tensorflow(recipe)
+    if recipe.view == "documents":
+        imports, lines = _documents(recipe, framework)
+    else:
+        imports, lines = _torch(recipe) if framework == "torch" else _tensorflow(recipe)
     assigned = {name for line in lines for name in line.partition(" = ")[0].split(", ")}
     printed = [
         f'print("{name}", {name}, sep="\\n")'
-        for name in _RESULTS[recipe.view].split()
+        for name in _RESULTS.get(recipe.view, "padded lengths").split()
         if name in assigned
     ]
     return "\n".join([*imports, "", *_rows(recipe), *lines, "", *printed])
@@ -87,6 +90,27 @@ def _rows(recipe: Recipe) -> list[str]:
         *([f"ids[{pad!r}] = 0"] if isinstance(pad, str) else []),
         "rows = [[ids[token] for token in text] for text in texts]",
     ]
+
+
+def _documents(recipe: Recipe, framework: str) -> tuple[list[str], list[str]]:
+    home, make = ("torch", "torch.tensor") if framework == "torch" else ("tf", "tf.constant")
+    lines = f"""
+row_length = {recipe.row_length}
+assert max(map(len, rows)) <= row_length, "a document is longer than a row"
+tokens, positions, ends = [[]], [[]], [0]
+for row in rows:
+    if len(tokens[-1]) + len(row) > row_length:
+        tokens.append([])
+        positions.append([])
+    tokens[-1] += row
+    positions[-1] += range(len(row))
+    ends.append(ends[-1] + len(row))
+tokens = [row + [{recipe.pad_code}] * (row_length - len(row)) for row in tokens]
+positions = [row + [0] * (row_length - len(row)) for row in positions]
+input_ids = {make}(tokens, dtype={home}.{recipe.dtype})
+position_ids = {make}(positions)
+offsets = {make}(ends, dtype={home}.int32)  # cu_seqlens, over the real steps"""
+    return ["import torch"] if framework == "torch" else _QUIET_TENSORFLOW, lines.split("\n")
 
 
 def _torch(recipe: Recipe) -> tuple[list[str], list[str]]:

@@ -11,7 +11,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...core.frameworks import dtype_name, is_a, is_array, sequence_examples, to_numpy
-from ...core.reading import Batch, How, read, read_leniently
+from ...core.reading import Batch, How, Pages
 from ...core.typeset import count, printable, shorten
 from ..live import line
 from .viewer import Look, Viewer, button, reveal
@@ -23,6 +23,7 @@ _UNBATCHED = 8  # elements on a page, when the loader does not batch them
 class Pager(Viewer):
     def __init__(self, loader: Any, lengths: Any, how: How, look: Look) -> None:
         self._loader, self._lengths, self._how = loader, lengths, how
+        self._readers: dict[Any, Pages] = {}  # for each choice of entry
         self._start()
         if isinstance(self._pages[0], Exception):
             raise self._pages[0]
@@ -59,7 +60,7 @@ class Pager(Viewer):
 
     def _entry_menu(self) -> widgets.Dropdown:
         try:
-            fields = read_leniently(self._pages[0], None, How(), from_loader=True).fields
+            fields = Pages(self._loader, None, How()).read_leniently(self._pages[0]).fields
         except (TypeError, ValueError):  # perhaps readable only with the user's keywords
             fields = []
         options = [(printable(shorten(f.name, 40)), f.path) for f in fields if f.path]
@@ -84,8 +85,10 @@ class Pager(Viewer):
         if isinstance(self._page, Exception):
             raise self._page
         key = self._key.value
-        how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
-        return read(self._page, self._lengths, how, from_loader=True)
+        if key not in self._readers:
+            how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
+            self._readers[key] = Pages(self._loader, self._lengths, how)
+        return self._readers[key].read(self._page)
 
     def _turn(self, by: int) -> None:
         wanted = self._number + by

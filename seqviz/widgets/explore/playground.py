@@ -18,9 +18,11 @@ from ..live import line
 from . import notation
 from .code import Recipe, code_for
 from .notation import Typed
-from .viewer import Look, Viewer, button, checkbox
+from .packing import packed_documents
+from .viewer import Look, Viewer, button, checkbox, reveal
 
 _NEW_WORDS = ("mask", "rows", "of", "batch", "sorted", "in", "time", "ragged")
+_LONGEST_ROW = 64
 
 
 def editable_rows(batch: Batch) -> Typed | None:
@@ -29,6 +31,7 @@ def editable_rows(batch: Batch) -> Typed | None:
     layout = field.layout
     is_small = len(layout.lengths) <= notation.MAX_ROWS and layout.width <= notation.MAX_STEPS
     is_plain = not (others or batch.parse_spec or field.doubts or field.kind == "packed")
+    is_plain = is_plain and not layout.has_documents
     if not (is_small and is_plain and field.step_shapes <= {()} and layout._holes is None):
         return None
     if not set(field.dtype.split(", ")) <= {"", "str", "int", "float", "int64"}:
@@ -65,6 +68,10 @@ class Playground(Viewer):
         sides, names = ["right", "left"], [("PyTorch", "torch"), ("TensorFlow", "tensorflow")]
         self._side = widgets.Dropdown(options=sides, value=field.layout.side, description="Side")
         self._batch_first = checkbox("batch_first", not field.time_first)
+        row_length = min(max(2 * int(field.layout.lengths.max()) - 2, 1), _LONGEST_ROW)
+        self._row_length = widgets.IntSlider(
+            row_length, min=1, max=_LONGEST_ROW, description="Row length"
+        )
         self._framework = widgets.Dropdown(options=names, value=framework, description="Framework")
         # In a browser, live.js adds this row itself and selects it, ready to be typed over.
         self._next_row = widgets.Label().add_class("seqviz-next-row")
@@ -80,6 +87,7 @@ class Playground(Viewer):
         *of_row, add, shuffle = (button(name, partial(self._edit, e)) for name, e in edits.items())
         self._arrange(
             first=[self._text, line(add.add_class("seqviz-add-row"), shuffle, self._next_row)],
+            of_view=[self._row_length],
             more=[
                 *(self._pad_text, self._side, self._batch_first),
                 *(self._unit, self._lengths, self._row, line(*of_row)),
@@ -91,7 +99,8 @@ class Playground(Viewer):
         for control in (self._side, self._batch_first):
             self._on_change(control, self._rebuild)
         self._on_change(self._lengths, partial(self._edit, self._with_lengths))
-        self._on_change(self._framework, self._refit)
+        for control in (self._framework, self._row_length):
+            self._on_change(control, self._refit)
         self._write_text()
 
     def _present(self, batch: Batch | Exception) -> None:
@@ -102,14 +111,28 @@ class Playground(Viewer):
         word, length = self._random.choice(_NEW_WORDS), self._random.randint(2, 5)
         self._new_row = list(word) if unit == "letters" else self._resized([], length)
         self._next_row.value = notation.write(Typed([self._new_row], unit))
+        self._unpacked = batch
         super()._present(batch)
 
+    def _refit(self) -> None:
+        packs = self._view.value == "documents"
+        reveal(self._row_length, packs)
+        reveal(self._side, not packs)
+        reveal(self._batch_first, not packs)
+        self._batch = self._unpacked
+        if packs:
+            try:
+                self._batch = packed_documents(self._typed, self._row_length.value, self._pad)
+            except ValueError as mistake:
+                self._batch = mistake
+        super()._refit()
+
     def _views(self, batch: Batch) -> list[str]:
-        return [*LAYOUTS, *["values"] * (self._typed.unit == "numbers")]
+        return [*LAYOUTS, "documents", *["values"] * (self._typed.unit == "numbers")]
 
     def _source(self) -> str:
-        side, batch_first = self._side.value, self._batch_first.value
-        recipe = Recipe(self._typed, self._pad, side, batch_first, self._view.value)
+        controls = self._side, self._batch_first, self._view, self._row_length
+        recipe = Recipe(self._typed, self._pad, *(control.value for control in controls))
         return code_for(recipe, self._framework.value)
 
     def _rebuild(self) -> None:

@@ -108,20 +108,21 @@ class Viewer(LivePicture):
     def _present(self, batch: Batch | Exception) -> None:
         """Draw another batch, with the controls fitted to it, or say why there is none."""
         self._batch = batch
-        if isinstance(batch, Batch):
-            rows, width = _extent(batch)
-            last_step = max(int(field.layout.lengths.max()) for field in batch.fields) - 1
-            self._set(self._step, max=last_step)
-            self._set(self._play, max=last_step)
-            self._set(self._first_row, max=rows - 1)
-            self._set(self._first_time, max=max(width - 1, 0))
-            view, views = self._view.value, self._views(batch)
-            views = views if view in views else [view, *views]
-            if tuple(views) != self._view.options:
-                self._set(self._view, options=views, value=view)
-            is_big = not all(fits_labels(field, len(batch.fields)) for field in batch.fields)
-            reveal(self._zooming, is_big or self._zoom.value)
         self._refit()
+
+    def _fit_controls(self, batch: Batch) -> None:
+        rows, width = _extent(batch)
+        last_step = max(int(field.layout.lengths.max()) for field in batch.fields) - 1
+        self._set(self._step, max=last_step)
+        self._set(self._play, max=last_step)
+        self._set(self._first_row, max=rows - 1)
+        self._set(self._first_time, max=max(width - 1, 0))
+        view, views = self._view.value, self._views(batch)
+        views = views if view in views else [view, *views]
+        if tuple(views) != self._view.options:
+            self._set(self._view, options=views, value=view)
+        is_big = not all(fits_labels(field, len(batch.fields)) for field in batch.fields)
+        reveal(self._zooming, is_big or self._zoom.value)
 
     def _views(self, batch: Batch) -> list[str]:
         return ["auto"] * (view_of(batch, "auto") == "auto") + views_for(batch)
@@ -152,6 +153,8 @@ class Viewer(LivePicture):
     def _refit(self) -> None:
         """Redraw after any change but that of the step, which keeps the arrangement."""
         (self.add_class if self._large.value else self.remove_class)("seqviz-large")
+        if isinstance(self._batch, Batch):
+            self._fit_controls(self._batch)
         self._width = 0
         self._redraw()
         self._listing.value = boxed(self._source(), 'tabindex="0" aria-label="Code to copy"')
