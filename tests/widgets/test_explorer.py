@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 import seqviz as sv
-from seqviz.drawing.views import LAYOUTS, VIEWS
+from seqviz.drawing.views import VIEWS
+from seqviz.drawing.views.layouts import LAYOUTS
 from seqviz.widgets.explore import notation
 from tests.containers import numbered, padded, ragged, serialized
 from tests.pictures import AWKWARD, tokens

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.layout import columns_of
 from ...core.reading import Batch, How, read
-from ...drawing.views import LAYOUTS
+from ...drawing.views.layouts import LAYOUTS
 from ..live import line
 from . import notation
 from .code import Recipe, code_for
