@@ -283,7 +283,7 @@ def test_a_row_that_cannot_be_packed_is_named_and_never_cut():
     put(explorer, "Row length", 4)
     assert "Row #1 has 5 steps" in text_of(explorer._image) and "<svg" not in explorer._image.value
     put(explorer, "Row length", 7)
-    assert "2 documents" in str(explorer)
+    assert "2 documents" in str(explorer) and "RNN" not in explorer._image.value
     put(explorer, "Rows", "to\n[]")
     assert "Row #1 is empty" in text_of(explorer._image)
     put(explorer, "View", "padded")
@@ -306,7 +306,7 @@ def test_the_slider_walks_through_time():
 
 def test_the_picture_keeps_its_size_through_time():
     explorer = sv.explore()
-    for view in control(explorer, "View").options:
+    for view in LAYOUTS:
         put(explorer, "View", view)
         sizes = set()
         for step in range(-1, 5):

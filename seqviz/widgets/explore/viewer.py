@@ -19,6 +19,7 @@ from ..live import LivePicture, boxed, line
 
 LARGE = 1.5
 THEMES = ("auto", "light", "dark")
+_TIMELESS = ("labels", "documents")  # views that are not about what an RNN reads
 _ZOOM_ROWS, _ZOOM_TIMES = 16, 24
 # Widths to arrange the panels in, as multiples of the room, if the picture does not fit as it is.
 _WIDER = (1, 1.3, 1.7)
@@ -64,11 +65,13 @@ class Viewer(LivePicture):
         self._view = widgets.Dropdown(options=[view], description="View")
         self._theme = widgets.Dropdown(options=THEMES, value=look.theme, description="Theme")
         self._large = checkbox("Large type", bool(look.large))
+        self._fit = checkbox("Fit the window", True)
         # One before the first step stands for no step at all.
         self._step = widgets.IntSlider(-1, min=-1, description="Time step", readout=False)
         self._play = widgets.Play(value=-1, min=-1, interval=900, show_repeat=False)
         self._link = widgets.jslink((self._play, "value"), (self._step, "value"))
         self._now = widgets.Label()
+        self._stepping = widgets.VBox([self._step, line(self._play, self._now)])
         self._zoom = checkbox("Zoom to cells", bool(look.options.rows or look.options.times))
         rows, width = _extent(batch)
         self._first_row = _first("First row", look.options.rows, rows, "rows")
@@ -79,7 +82,7 @@ class Viewer(LivePicture):
         super().__init__(self._drawing)
         self.add_class("seqviz-explorer")
         self._on_change(self._step, self._redraw)
-        for control in (self._view, self._theme, self._large, self._zoom, self._room):
+        for control in (self._view, self._theme, self._large, self._fit, self._zoom, self._room):
             self._on_change(control, self._refit)
         for control in (self._first_row, self._first_time):
             self._on_change(control, self._pan)
@@ -95,9 +98,9 @@ class Viewer(LivePicture):
         more: Sequence[widgets.Widget] = (),
         of_code: Sequence[widgets.Widget] = (),
     ) -> None:
-        stepping = [self._step, line(self._play, self._now), self._travel]
-        rest = folded("More", *more, self._large, self._theme)
-        controls = widgets.VBox([*first, self._view, *of_view, *stepping, self._zooming, rest])
+        moving = [self._stepping, self._travel, self._zooming]
+        rest = folded("More", *more, self._large, self._fit, self._theme)
+        controls = widgets.VBox([*first, self._view, *of_view, *moving, rest])
         stage = widgets.VBox([self._message, self._image]).add_class("seqviz-stage")
         copy = widgets.Button(description="Copy").add_class("seqviz-copy")
         self._code = folded("Code", line(*of_code, copy), self._listing).add_class("seqviz-source")
@@ -153,6 +156,8 @@ class Viewer(LivePicture):
     def _refit(self) -> None:
         """Redraw after any change but that of the step, which keeps the arrangement."""
         (self.add_class if self._large.value else self.remove_class)("seqviz-large")
+        (self.remove_class if self._fit.value else self.add_class)("seqviz-whole")
+        reveal(self._stepping, self._is_timed)
         if isinstance(self._batch, Batch):
             self._fit_controls(self._batch)
         self._width = 0
@@ -162,7 +167,11 @@ class Viewer(LivePicture):
 
     def _drawing(self) -> Picture:
         self._now.value = f"at t{self._step.value}" if self._step.value >= 0 else "all steps"
-        scene = self._scene(width=self._width, playing=True) if self._width else self._fitted()
+        scene = (
+            self._scene(width=self._width, playing=self._is_timed)
+            if self._width
+            else self._fitted()
+        )
         return Picture(scene, self._palette_name)
 
     def _fitted(self) -> Scene:
@@ -171,9 +180,9 @@ class Viewer(LivePicture):
         width, height = room or (MAX_WIDTH, float("inf"))
         tried = []
         for factor in _WIDER:
-            scene = self._scene(width=factor * width, playing=True)
+            scene = self._scene(width=factor * width, playing=self._is_timed)
             tried.append((max(scene.width / width, scene.height / height), factor, scene))
-            if scene.height <= height:
+            if scene.height <= height or not self._fit.value:
                 break
         _, factor, scene = min(tried)
         self._width = factor * width
@@ -182,7 +191,7 @@ class Viewer(LivePicture):
     def _scene(self, undrawable: frozenset[str] = frozenset(), **arrangement: Any) -> Scene:
         if isinstance(self._batch, Exception):
             raise self._batch
-        step = self._step.value if self._step.value >= 0 else None
+        step = self._step.value if self._step.value >= 0 and self._is_timed else None
         shared = replace(
             self._options, view=self._view.value, step=step, undrawable=undrawable, **arrangement
         )
@@ -201,6 +210,10 @@ class Viewer(LivePicture):
             start = max(0, min(first, size - 1))
             windows[name] = slice(start, start + max(len(span), 1) * span.step, span.step)
         return windows
+
+    @property
+    def _is_timed(self) -> bool:
+        return self._view.value not in _TIMELESS
 
     @property
     def _scale(self) -> float:
