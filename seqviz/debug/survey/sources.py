@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
-from ...core.reading import Field, How, read_one
+from ...core.reading import Field, How, Pages
 from ...core.typeset import brief
 from ..progress import progress
 from .strategies import Cost
@@ -67,7 +66,9 @@ def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: 
         if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
             total = _announced_length(source)
             batches = islice(chain(head, items), max_batches)
-            found = _stream(batches, min(total or max_batches, max_batches), lengths, how)
+            expected = min(total or max_batches, max_batches)
+            guessed = how.batch_first is None and how.time_axis is None
+            found = _stream(batches, expected, Pages(source, lengths, how), guessed)
             cut_short = found.cost is not None and found.cost.batches == max_batches != total
             return found._replace(notes=[stopped] * cut_short + found.notes)
         total, most = _announced_length(source), max_batches * batch_size
@@ -129,29 +130,14 @@ def _whole(source: Any) -> np.ndarray:
     return lengths.astype(np.int64, copy=False)
 
 
-def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Measured:
-    names = {"lengths": lengths, "mask": how.mask, "key_padding_mask": how.key_padding_mask}
-    for keyword, value in names.items():
-        if not isinstance(value, str | int | tuple | None):
-            raise TypeError(
-                f"{keyword} is {brief(value)}, but each batch has its own.\n"
-                f'Name the entry of a batch that holds it, as in {keyword}=1 or {keyword}="name".'
-            )
+def _stream(batches: Iterable[Any], expected: int, pages: Pages, guessed: bool) -> Measured:
+    """`guessed` says that the user named no axis."""
+    pages.require_names()
     seen, widths = [], []
     notes: dict[str, None] = {}
-    time_first, path, guessed = False, (), how.batch_first is None and how.time_axis is None
     with progress(batches, expected, "survey") as counted:
         for number, batch in enumerate(counted):
-            field = _read(batch, number, lengths, how)
-            if not number:
-                time_first, path = field.time_first, field.path
-                # A batch without padding fits either order, so the first one speaks for all.
-                how = replace(how, batch_first=False) if time_first and guessed else how
-            if field.time_first != time_first:
-                raise ValueError(
-                    f"Batch {number} looks time-first, but those before it were read as "
-                    "batch-first.\nPass batch_first=True or batch_first=False."
-                )
+            field = _read(batch, number, pages)
             guessed &= field.basis == "pad"
             seen.append(field.layout.lengths)
             widths.append(field.layout.width)
@@ -168,12 +154,14 @@ def _stream(batches: Iterable[Any], expected: int, lengths: Any, how: How) -> Me
     shown = list(notes)[:_MOST_NOTES]
     if left_out := len(notes) - len(shown):
         shown.append(f"… and {left_out:,} more such notes; describe one batch to see its own.")
-    return Measured(joined, Cost(len(seen), int(rows @ widths)), shown, path, field.axis_in_row)
+    return Measured(
+        joined, Cost(len(seen), int(rows @ widths)), shown, field.path, field.axis_in_row
+    )
 
 
-def _read(batch: Any, number: int, lengths: Any, how: How) -> Field:
+def _read(batch: Any, number: int, pages: Pages) -> Field:
     try:
-        return read_one(batch, lengths, how, from_loader=True)
+        return pages.read_one(batch)
     except (ValueError, TypeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         hint = "" if number else f"\n{_WANTED}. {_HINT}"

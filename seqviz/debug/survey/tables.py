@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.reading import How
+from ...core.roles import named
 
 _CHUNK = 10_000
 
@@ -31,12 +32,13 @@ def column_lengths(
         raise ValueError("The Dataset has no rows, so there is nothing to survey.")
     names = first.column_names
     lists = [name for name in names if hasattr(first[name].chunk(0), "value_lengths")]
-    key = how.key or (
-        "input_ids" if "input_ids" in lists else lists[0] if len(lists) == 1 else None
-    )
+    own = [name for name in lists if "foreign" not in named(name)]  # not the decoder's
+    inputs = [name for name in own if named(name).role == "values"]
+    likely = [name for name in inputs if "transformer" in named(name)] or inputs or lists
+    key = how.key or (likely[0] if len(likely) == 1 else None)
     mask = how.mask
-    if mask is None and key == "input_ids" and "attention_mask" in lists:
-        mask = "attention_mask"
+    if mask is None and key in inputs:
+        mask = next((name for name in own if named(name).role == "mask"), None)
     numbers = [name for name in names if name not in lists]
     for keyword, name, choices in (
         ("key", key, lists),

@@ -169,7 +169,7 @@ def test_a_batch_without_padding_never_turns_the_axes():
     uneven, even = [torch.ones(n) for n in (2, 7, 4)], [torch.ones(5)] * 3
     batches = [pad_sequence(uneven), pad_sequence(even)]
     assert "6 sequences, 28 real steps" in str(sv.survey(batches))
-    with pytest.raises(ValueError, match="Batch 1 looks time-first"):
+    with pytest.raises(ValueError, match=r"(?i)batch 1.* looks time-first"):
         sv.survey(batches[::-1])
     assert "6 sequences, 28 real steps" in str(sv.survey(batches[::-1], batch_first=False))
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....core.frameworks import is_a
+from ....core.roles import Role, role_of
 from ....drawing.picture import Picture
 from ..evidence import Evidence
 from ..sketch import sketch
@@ -39,12 +40,14 @@ def tensors_among(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if is_a(value, "Tensor")}
 
 
-def named(values: dict[str, Any], *roles: str) -> dict[str, Any]:
-    """The values whose names, such as `self.mask` or `batch["lengths"]`, give one of the roles."""
-    patterns = {"lengths": "len", "mask": "mask|pad", "labels": "label|tag|target"}
-    return {
-        k: v for k, v in values.items() if any(re.search(patterns[r], k.lower()) for r in roles)
-    }
+def named(values: dict[str, Any], role: Role) -> dict[str, Any]:
+    """The values with a word for the role in their names: `batch["lens"]`, `self.pad_mask`."""
+
+    def fits(name: str) -> bool:
+        words = re.findall("[A-Za-z][a-z]*", name)
+        return any(role_of(word) == role for word in [name, *words])
+
+    return {name: value for name, value in values.items() if fits(name)}
 
 
 def about_images(e: Evidence) -> bool:

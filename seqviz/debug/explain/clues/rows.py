@@ -7,6 +7,7 @@ from collections import UserDict
 from typing import Any
 
 from ....core.frameworks import is_a
+from ....core.roles import role_of
 from ....drawing.show import show
 from ..evidence import Evidence
 from ..sketch import is_tensor, sketch
@@ -143,7 +144,7 @@ def _ragged_entries(e: Evidence) -> dict[str, list[int]]:
             return {refused[1]: []}
         columns = {refused[1]: e.nearby["value"]}
     else:
-        lists = [call.values.get("batch") for call in e.calls] + [*e.operands.values()]
+        lists = [call.values.get("batch", ()) for call in e.calls] + [*e.operands.values()]
         records = [v for v in lists if _is_list(v) and len(v) and isinstance(v[0], dict | UserDict)]
         columns = {key: [r[key] for r in items] for items in records[:1] for key in items[0]}
         columns = columns or {name: rows for name, rows in e.operands.items() if _is_list(rows)}
@@ -172,4 +173,4 @@ def labels_left_by_collator(e: Evidence) -> Clue:
 
 def entry_left_by_collator(e: Evidence) -> Clue:
     entries = _ragged_entries(e)
-    return not any(key.startswith("input_") for key in entries) and _uneven(entries)
+    return "values" not in map(role_of, entries) and _uneven(entries)
