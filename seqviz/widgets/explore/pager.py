@@ -160,7 +160,7 @@ def _elements_of(loader: Any) -> Iterator[Any]:
 
 def _is_one_row(element: Any) -> bool:
     if not is_array(element):
-        return sequence_examples.is_record(element)
+        return sequence_examples.is_example(element)
     return len(element.shape) == (0 if dtype_name(element) == "string" else 1)
 
 
