@@ -20,8 +20,9 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
 
 
-@pytest.mark.parametrize("name", ["docs/api.md", "docs/probe.md", "docs/survey.md"])
-def test_the_examples_give_what_they_show(name):
+@pytest.mark.parametrize("name", [f"docs/{p.name}" for p in PAGES[1:] if blocks(p, "pycon")])
+def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     test = doctest.DocTestParser().get_doctest("\n".join(blocks(name, "pycon")), {}, name, None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert tried and not failed

@@ -134,7 +134,10 @@ def steps_of(layout: Layout, row: int, columns: np.ndarray) -> np.ndarray:
 
 def first_steps(mask: np.ndarray) -> np.ndarray:
     """True on the first real step of each row."""
-    return mask & (mask.cumsum(axis=1) == 1)
+    first = np.zeros_like(mask)
+    if mask.size:
+        first[np.arange(len(mask)), mask.argmax(axis=1)] = True
+    return first & mask
 
 
 def document_starts(layout: Layout) -> np.ndarray:

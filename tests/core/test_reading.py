@@ -283,6 +283,8 @@ def test_a_packed_sequence_has_no_time_axis():
 
 
 def test_a_vocabulary_spells_the_text_and_not_the_labels():
-    picture = sv.show({"labels": X, "text": X}, vocab="_ABCDEFGHI", view="padded")
-    labels, text = str(picture).split("text:")
-    assert "I" in text and "I" not in labels
+    picture = sv.show(
+        {"tags": X.flip(0).where(X > 0, 0), "text": X}, vocab="_ABCDEFGHI", view="padded"
+    )
+    tags, text = str(picture).split("text:")
+    assert "I" in text and "I" not in tags

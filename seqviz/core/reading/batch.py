@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Field:
     def named(self) -> Name:
         return named(self.path[-1] if self.path else None)
 
-    @property
+    @cached_property
     def holds_ids(self) -> bool:
         """Whether each step is one whole number."""
         whole = all("int" in dtype for dtype in self.dtype.split(", "))
@@ -191,7 +192,7 @@ class Batch:
     all_labels: tuple[Labels, ...] = ()
     source: Any = None  # the user's object, if the entries stand in it as they are
 
-    @property
+    @cached_property
     def main(self) -> Field:
         """The ids, or else the first values: what a vocabulary spells, and the others follow."""
         return min(self.fields, key=precedence)

@@ -166,6 +166,8 @@ def _by_pad(store: Dense, how: How) -> Field:
         assumed.append(f"Took the pad value {pad} from the tokenizer; else pass pad=.")
     if side == "left" and not how.side:
         assumed.append(LEFT.format("pad runs"))
+    elif not how.side and (found[:, :1].any(axis=1) & (runs < store.width)).any():
+        assumed.append(RIGHT)
     if comparable(pad, store.values) is None:
         message = f"pad is {brief(pad)}, which a {store.dtype} tensor cannot hold."
         doubt = Fault("pad-unused", message, "Pass the value that the tensor was padded with.")

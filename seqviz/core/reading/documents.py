@@ -107,6 +107,7 @@ def _cut_at_last_document(field: Field, store: Dense, starts: np.ndarray, how: H
     last = field.array()[:, -1]
     padding = np.logical_or.accumulate(starts & _last_runs(field), axis=1).sum(axis=1)
     if (pad := known_pad(store, how)) is None:
+        padding[padding == store.width] = 0  # a row of one value shows no pad value
         pad = last[padding.argmax()].item() if padding.max() > 1 else 0
     padding *= last == pad
     runs = run_lengths(store.equals(pad), "right")

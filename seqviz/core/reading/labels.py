@@ -87,15 +87,12 @@ def _by_chance(
     if are_ids:
         # Now and then every chosen token is one that the collator left unmasked. An answer, in
         # contrast, is a run of tokens, or stands at the end of its document.
-        starts = np.pad(
-            document_starts(lead.layout) | ~lead.layout.mask,
-            [(0, 0), (0, 2)],
-            "constant",
-            constant_values=True,
-        )
-        last, last_but_one = scored & starts[:, 1:-1], scored & starts[:, 2:]
-        answers = last.any() or last_but_one.sum() > max(1, len(ids) / 2)
-        return not (answers or (scored[:, 1:] & scored[:, :-1]).any())
+        if (scored[:, 1:] & scored[:, :-1]).any():
+            return False
+        borders = document_starts(lead.layout) | ~lead.layout.mask
+        borders = np.pad(borders, [(0, 0), (0, 2)], constant_values=True)
+        last, last_but_one = scored & borders[:, 1:-1], scored & borders[:, 2:]
+        return not (last.any() or last_but_one.sum() > max(1, len(ids) / 2))
     values, counts = np.unique(ids[scored], return_counts=True)
     commonest = values[counts.argmax()]
     if how.special("mask") in values.tolist():

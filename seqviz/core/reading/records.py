@@ -29,7 +29,8 @@ def read_record(record: Any, lengths: Any, how: How, *, guess: bool = True) -> B
     reader.read()
     fields, leaves = reader.fields, [leaf for leaf in reader.leaves if leaf.path]
     leads = {leaf: fields[lead] for leaf, lead in reader.lead_of.items()}
-    own = [fields[leaf] for leaf in reader.leads()]
+    leading = reader.leads()
+    own = [fields[leaf] for leaf in leading]
     entries = {
         leaf.path: entry_of(leaf, fields.get(leaf), leads.get(leaf), own, how) for leaf in leaves
     }
@@ -37,7 +38,7 @@ def read_record(record: Any, lengths: Any, how: How, *, guess: bool = True) -> B
     paths = {field.path for field in chosen}
     scored = [
         found
-        for lead in reader.leads()
+        for lead in leading
         for found in labels.of_group(fields[lead], reader.followers(lead), how)
         if {found.of.path, (found.field or found.of).path} & paths
     ]

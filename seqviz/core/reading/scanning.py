@@ -70,6 +70,9 @@ def scan(array: Any, axes: tuple[int, ...], test: Test) -> np.ndarray:
     """Whether all values pass, for each index along `axes`."""
     shape = tuple(array.shape)
     others = tuple(axis for axis in range(len(shape)) if axis not in axes)
+    if not others and 0 < math.prod(shape) <= _CHUNK and isinstance(array, np.ndarray):
+        flags = np.broadcast_to(test.on_array(widened(array)), shape)
+        return flags.transpose(axes).copy()
     passed = np.empty([shape[axis] for axis in sorted(axes)], bool)
     split = max(axes, key=lambda axis: (shape[axis] * _CHUNK >= math.prod(shape), -axis))
     stride = max(1, _CHUNK * shape[split] // max(math.prod(shape), 1))

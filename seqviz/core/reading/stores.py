@@ -61,6 +61,9 @@ class Dense(Store):
         self.shape = tuple(values.shape)
         self.rows, self.width = self.shape[batch_axis], self.shape[time_axis]
         self.dtype = dtype_name(values)
+        # Many small scans are quicker in NumPy, and a tensor on the CPU shares its memory with it.
+        if "int" in self.dtype and str(getattr(values, "device", "")) == "cpu":
+            self.values = to_numpy(values)
         self.step_shape = tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
         self.step_shapes = frozenset([self.step_shape])
         self._scans: dict[str, np.ndarray] = {}
@@ -74,8 +77,12 @@ class Dense(Store):
         return [Step(found[place - start], self.step_shape) for place in places]
 
     def value_at(self, row: int, column: int) -> Any:
-        step = self.steps(int(row), np.array([column]))[0]
-        return step.first[0] if step and step.first else None
+        """The first value of a step."""
+        if 0 in self.shape:
+            return None
+        index = dict(zip(self.axes, (int(row), int(column)), strict=True))
+        cell = tuple(slice(index.get(a, 0), index.get(a, 0) + 1) for a in range(len(self.shape)))
+        return to_numpy(self.values[cell]).item()
 
     def equals(self, value: Any) -> np.ndarray:
         """Shape (batch, time): where the whole step is this value."""

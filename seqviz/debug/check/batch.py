@@ -26,7 +26,8 @@ def spots_in(batch: Batch, lengths: Any, how: How, *, shifted: bool) -> Spots:
     spots = {field.path: list(_of_field(field, batch, lengths, how)) for field in batch.fields}
     for labels in batch.all_labels:
         if not _misread(labels.of):
-            found = of_labels(labels, batch, how, shifted=shifted)
+            name = labels.field.name if labels.field else ""
+            found = (s._replace(entry=name) for s in of_labels(labels, batch, how, shifted=shifted))
             spots.get(labels.of.path, spots[batch.main.path]).extend(found)
     return spots
 
@@ -56,7 +57,9 @@ def _of_field(field: Field, batch: Batch, lengths: Any, how: How) -> Iterator[Sp
 def findings_of(batch: Batch, spots: Spots) -> list[Finding]:
     """The gravest first. Among several fields, each names its own."""
     findings = [
-        replace(spot.finding, message=f"{printable(field.name)}: {spot.finding.message}")
+        replace(
+            spot.finding, message=f"{printable(spot.entry or field.name)}: {spot.finding.message}"
+        )
         if len(batch.fields) > 1
         else spot.finding
         for field in batch.fields
@@ -103,16 +106,17 @@ def _focus(field: Field, spots: list[Spot], options: Options) -> Options:
     rows, width = len(field.layout.lengths), field.layout.width
     marks: dict[Ink, np.ndarray] = {}
     for level, ink in INKS.items():
-        for finding, cells in (spot for spot in spots if spot.finding.level == level):
+        for finding, cells, _ in (spot for spot in spots if spot.finding.level == level):
             if cells is None or cells.shape != (rows, width):
                 cells = np.isin(np.arange(rows), finding.rows)[:, None] & field.layout.mask
             marks[ink] = cells | marks.get(ink, False)
     marks = {ink: cells for ink, cells in marks.items() if cells.any()}
     options = replace(options, marks=marks)
     is_small = rows * width <= 4 * _MOST_ROWS * _MOST_TIMES and max(rows, width) <= MAX_LINES
-    if not marks or is_small or options.rows is not None:
+    if not marks or is_small:
         return options
     worst = next(iter(marks.values()))
-    chosen = np.flatnonzero(worst.any(axis=1))[:_MOST_ROWS]
+    faulty = np.flatnonzero(worst.any(axis=1))[:_MOST_ROWS]
+    chosen = faulty if options.rows is None else options.rows
     start = max(0, min(worst[chosen[0]].argmax() - _MOST_TIMES // 2, width - _MOST_TIMES))
     return replace(options, rows=chosen, times=slice(start, start + _MOST_TIMES))

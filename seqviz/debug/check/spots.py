@@ -17,6 +17,7 @@ _MAY_BE_RIGHT = ("pad-unused", "positions-unclear", "labels-shape")
 class Spot(NamedTuple):
     finding: Finding
     cells: np.ndarray | None = None  # shaped like the mask; by default the finding's rows
+    entry: str = ""  # what it is about, if not the field that it is marked on
 
 
 def from_fault(fault: Fault) -> Spot:
