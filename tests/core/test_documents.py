@@ -75,6 +75,19 @@ def test_the_keyword_and_entries_that_agree(batch, how):
     assert sv.describe(batch, **how).documents.tolist() == DOCUMENTS.tolist()
 
 
+@pytest.mark.parametrize("rows", [1, 2])
+def test_an_end_token_0_is_neither_padding_nor_a_sign_of_time_first(rows):
+    batch = {
+        "input_ids": np.array([[5, 6, 0, 7, 0]] * rows),
+        "position_ids": np.array([[0, 1, 2, 0, 1]] * rows),
+    }
+    assert sv.describe(batch).documents.tolist() == [[0, 0, 0, 1, 1]] * rows
+
+
+def test_rows_of_one_value_are_not_padding():
+    assert sv.describe(np.ones((2, 6), int), documents=DOCUMENTS).padding_share == 0
+
+
 def test_rows_that_are_not_padded_yet():
     batch = {"input_ids": [[5, 6, 7, 5, 6], [5, 6, 7, 8]], "seq_lengths": [[3, 2], [4]]}
     assert sv.describe(batch).documents.tolist() == DOCUMENTS[:, :5].tolist()

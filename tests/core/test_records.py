@@ -80,6 +80,7 @@ READINGS = {
         {"key": "b"},
         [2, 4, 3],
     ),
+    "a time-first tuple": ((IDS.T, MASK.T, LENGTHS), {}, [2, 4, 3]),
     "class labels": ((NOISY, tensor([0, 4, 2])), {}, [4, 4, 4]),
     "outputs under one keyword": (
         {"one": NOISY, "other": NOISY + 1},
@@ -150,6 +151,11 @@ def test_every_entry_has_a_role_and_says_what_extends_it():
         "class": ("per row", False, None, False),
         "epoch": ("other", False, None, False),
     }
+
+
+def test_a_mask_shaped_like_its_ids_is_not_one_of_queries_and_keys():
+    choices = {name: entry.expand(2, 3, 4) for name, entry in TEXT.items()}
+    assert read(choices, None, How()).entries["attention_mask",].role == "other"
 
 
 def test_a_guess_at_sharing_is_printed():

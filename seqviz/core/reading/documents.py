@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import Fault
+from ..errors import MAX_CELLS, Fault
 from ..layout import Layout, first_steps, offsets, run_lengths
 from ..typeset import brief, listed
 from .batch import Field
@@ -238,7 +238,7 @@ def _starts_at(borders: np.ndarray, counted: np.ndarray) -> np.ndarray:
 def _counts(source: Leaf) -> list[np.ndarray] | None:
     rows = read_field(source.value, None, How(batch_first=True, side="right"))
     values = rows.array()
-    if values.dtype.kind not in "iu" or (values < -1).any():
+    if values.dtype.kind not in "iu" or ((values < -1) | (values > MAX_CELLS)).any():
         return None
     return [row[row > 0] for row in values]  # a table of them is padded with 0 or -1
 

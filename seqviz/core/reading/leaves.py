@@ -111,6 +111,10 @@ def leaves_of(values: Leaves, lengths: Any, how: How) -> list[Leaf]:
     sequences = {path[-1] for path, leaf in leaves.items() if leaf.rank > 1}
     for leaf in leaves.values():
         leaf.role = _role_by_name(leaf, sequences)
+        if leaf.role == "attention mask" and any(
+            "ids" in other.name and other.shape == leaf.shape for other in leaves.values()
+        ):
+            leaf.role = "other"  # the padding of several choices for each row
     arguments = []
     for role, keyword in KEYWORDS.items():
         given = lengths if role == "lengths" else getattr(how, keyword)

@@ -142,7 +142,12 @@ def by_values(
     for other in others:
         for guide in _as_guides(other, field):
             read = read_guided(field, [guide], how)
-            if read.faults or read.doubts or not read.layout.lengths.any():
+            filled = read.layout.lengths > 0
+            if (
+                read.faults
+                or read.doubts
+                or not (filled.all() if guide.role in MASKS else filled.any())
+            ):
                 continue
             layout, seen = read.layout, _padding_seen(read, how)
             if seen and guide.role != "lengths" and seen.side != layout.side:

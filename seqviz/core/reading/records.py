@@ -155,10 +155,11 @@ class _Reader:
     def _field(self, leaf: Leaf, guides: list[Leaf], how: How) -> Field:
         used = pairing.likeliest(leaf, guides, how)
         sources = [guide for guide in guides if guide.role in DOCUMENTS]
-        is_packed = sources and not used and "transformer" in leaf.name
-        if is_packed and how.batch_first is None and how.time_axis is None:
-            how = replace(how, batch_first=True)  # its end tokens are no runs of padding
         field = pairing.read_guided(leaf, used, how)
+        by_runs = field.basis == "pad" and how.batch_first is None and how.time_axis is None
+        if sources and by_runs and field.time_first and not field.layout.lengths.all():
+            how = replace(how, batch_first=True)  # those were the end tokens of packed rows
+            field = pairing.read_guided(leaf, used, how)
         if not used and field.basis == "pad":
             taken = {leaf, *self.lead_of, *self.keyed}
             others = [other for other in self.leaves if other.path and other not in taken]
@@ -169,7 +170,8 @@ class _Reader:
             "transformer" in leaf.name and bool(company or how.special("pad") is not None)
         )
         tokenized &= field.holds_ids and leaf.role == "values"
-        if tokenized and is_array(leaf.value):  # a tokenizer's axes are no assumption
+        if tokenized and is_array(leaf.value) and field.layout.lengths.all():
+            # A tokenizer's axes are no assumption.
             said = tuple(line for line in field.layout.assumptions if line != BATCH_FIRST)
             field = replace(field, layout=replace(field.layout, assumptions=said))
         field = replace(field, path=leaf.path, role=leaf.role, tokenized=tokenized)
