@@ -4,8 +4,10 @@ Run by `make published`. The first run downloads about 1 GB from the Hugging Fac
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
+import torch
 import transformers
 from transformers import AutoFeatureExtractor, AutoModel, AutoModelForCTC, AutoTokenizer
 
@@ -17,12 +19,63 @@ SENTENCES = [
     "Short.",
     "Masks say which steps are real, and which are not.",
 ]
+APART = "use_cache=False"
+TINY = {"vocab_size": 32, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+GROUPED = {"intermediate_size": 32, "num_key_value_heads": 2}
+ARCHITECTURES = {
+    "llama": GROUPED,
+    "mistral": GROUPED,
+    "mixtral": GROUPED,
+    "qwen2": GROUPED,
+    "gpt2": {},
+    "gpt_neox": {"intermediate_size": 32},
+    "opt": {"ffn_dim": 32},
+    "falcon": {},
+    "lfm2": GROUPED | {"layer_types": ["conv", "full_attention"]},
+    "bloom": {},
+    "mamba": {},
+}
 
 
 def tokenized(name, side):
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side=side)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     return tokenizer(SENTENCES, padding=True, return_tensors="pt")
+
+
+def packings(rows):
+    """One row that holds them all, in the three ways in which it is commonly passed."""
+    batch = dict(transformers.DataCollatorWithFlattening()([{"input_ids": row} for row in rows]))
+    del batch["labels"]
+    ones = torch.ones_like(batch["input_ids"])
+    return {
+        APART: batch | {"use_cache": False},
+        "the default cache": batch,
+        "a mask of ones": batch | {"use_cache": False, "attention_mask": ones},
+    }
+
+
+def architectures():
+    """The lines of a table: which tiny random models keep packed documents apart."""
+    batches = packings([[5, 9, 4, 11, 2], [8, 3, 12, 6, 14, 9, 10, 2], [15, 6, 2]])
+    yield f"| Architecture | {' | '.join(batches)} |"
+    yield "|---" * (len(batches) + 1) + "|"
+    for kind, options in ARCHITECTURES.items():
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(kind, **TINY | options)
+        model = AutoModel.from_config(config).eval()
+        yield f"| {kind} | {' | '.join(cell(sv.probe(model, b)) for b in batches.values())} |"
+
+
+def cell(report):
+    if not report.findings:
+        return "apart"
+    first = report.findings[0]
+    if first.code != "depends-on-documents":
+        return first.code
+    return {"document-state": "leaks: state", "document-positions": "positions"}.get(
+        first.cause, "leaks"
+    )
 
 
 def cases():
@@ -43,6 +96,11 @@ def cases():
         return gpt(input_ids, attention_mask=attention_mask, position_ids=positions)
 
     yield "distilgpt2, left-padded, positions from the mask", sv.probe(with_positions, left), None
+
+    rows = AutoTokenizer.from_pretrained(name)(SENTENCES)["input_ids"]
+    for title, batch in packings(rows).items():
+        layer = None if title == APART else "h.0.attn"
+        yield f"distilgpt2, packed, {title}", sv.probe(gpt, batch, causal=True), layer
 
     name = "facebook/wav2vec2-base-960h"
     noise = np.random.default_rng(0)
@@ -67,6 +125,11 @@ def main():
             print(f"Expected it to {f'fail at {layer}' if layer else 'pass'}.\n{report}\n")
         elif "--verbose" in sys.argv:
             print(f"{report}\n")
+    table = "\n".join(architectures())
+    print(f"\n{table}")
+    if table not in (Path(__file__).parents[1] / "docs/probe.md").read_text():
+        surprises += 1
+        print("\ndocs/probe.md has another table: replace it with this one.")
     return 1 if surprises else 0
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -19,7 +20,7 @@ import numpy as np
 from . import arrays, jax, pytorch, tensorflow
 
 _BY_FRAMEWORK = {"torch": pytorch, "tensorflow": tensorflow, "jax": jax}
-_PACKAGES = (*_BY_FRAMEWORK, "keras", "numpy", "pandas")
+PACKAGES = (*_BY_FRAMEWORK, "keras", "numpy", "pandas")
 FLOAT32, FLOAT16, BFLOAT16 = 2.0**-23, 2.0**-10, 2.0**-7  # the gap between 1 and the next number
 _GAPS = {"float32": FLOAT32, "float16": FLOAT16, "bfloat16": BFLOAT16}
 
@@ -30,11 +31,14 @@ def is_a(value: Any, *names: str) -> bool:
     >>> is_a(np.zeros(1), "Tensor", "ndarray"), is_a(np.zeros(1), "torch.ndarray")
     (True, False)
     """
-    for kind in type(value).__mro__:
-        package = str(kind.__module__).partition(".")[0]
-        if package in _PACKAGES and {kind.__name__, f"{package}.{kind.__name__}"} & {*names}:
-            return True
-    return False
+    return not _class_names(type(value)).isdisjoint(names)
+
+
+@lru_cache(maxsize=512)
+def _class_names(kind: Any) -> frozenset[str]:
+    bases = [(str(base.__module__).partition(".")[0], base.__name__) for base in kind.__mro__]
+    known = [(package, name) for package, name in bases if package in PACKAGES]
+    return frozenset(form for package, name in known for form in (name, f"{package}.{name}"))
 
 
 def adapter_for(value: Any) -> ModuleType:

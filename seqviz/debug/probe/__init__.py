@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ...core.frameworks import is_loader
-from ...core.reading import How, read_one
+from ...core.reading import How
+from ...core.typeset import brief
 from ...drawing.painters.palette import palette_for
-from ..report import Finding, Report
-from .calling import Caller
-from .comparing import Comparison
-from .rebuilding import Sample
-from .trials import Trials
+from ..report import Report
+from .calling import caller_for
+from .experiment import Experiment
+from .plans import plans
+from .running import Runner
 from .verdict import verdict
 from .watching import Watch
 
 __all__ = ["probe"]
+MOST_CALLS, CALLS_PER_OPTION = 20, 5
 
 
 def probe(
@@ -32,6 +33,9 @@ def probe(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    documents: Any = None,
+    causal: bool = False,
+    train: bool = False,
     atol: float | None = None,
     rtol: float | None = None,
     theme: str = "light",
@@ -44,40 +48,34 @@ def probe(
     >>> probe(lambda x, lengths: x.sum(1) / lengths, x, [3, 1]).ok
     True
 
-    `model` is any torch, Keras or NumPy callable. It is called at most 20 times, on a few of the
-    batch's rows, and left as it was found. A dict is passed as `model(**batch)`; otherwise
+    `model` is any torch, Keras, JAX or NumPy callable. It is called at most 20 times, on a few of
+    the batch's rows, and left as it was found. A dict is passed as `model(**batch)`; otherwise
     parameters such as `lengths`, `attention_mask` and `key_padding_mask` are filled in by name.
-    The batch is read as in `describe`. `atol` and `rtol` replace the automatic tolerance.
+    The batch is read as in `describe`, and the documents of packed rows must stay apart.
+
+    `causal=True` also tests that no output depends on a later step, and `train=True` (torch only)
+    that padding changes neither outputs, statistics nor gradients in training mode. Each adds up
+    to 5 calls. `atol` and `rtol` replace the automatic tolerance.
     """
-    if not callable(model) or isinstance(model, type):
-        got = "a class, not an instance" if callable(model) else f"a {type(model).__name__}"
-        raise TypeError(
-            f"probe takes a callable model first and then a batch, but the first argument is {got}."
-            "\nTo look at a batch by itself, use sv.check(batch)."
-        )
-    if is_loader(batch):
-        raise TypeError(
-            f"probe takes one batch, not a {type(batch).__name__}. Pass next(iter(loader))."
-        )
     for name, value in (("atol", atol), ("rtol", rtol)):
         if value is not None and not (isinstance(value, numbers.Real) and 0 <= value < np.inf):
             raise ValueError(f"{name} is {value!r}, but must be a finite number, 0 or more.")
-    given = None if atol is None and rtol is None else (atol or 0, rtol or 0)
+    for name, flag in (("causal", causal), ("train", train)):
+        if not isinstance(flag, bool | np.bool_):
+            raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
     palette_for(theme)
-    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
-    field = read_one(batch, lengths, how)
-    if not field.layout.lengths.any():
-        raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
-    for doubt in field.doubts:
-        if doubt.code == "mask-inverted":  # the trials would test the padding alone
-            raise doubt
-    caller = Caller(model, Sample(batch, field, how), lengths)
+    given = None if atol is None and rtol is None else (atol or 0, rtol or 0)
+    options = {name for name, flag in (("causal", causal), ("train", train)) if flag}
+    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key, documents=documents)
+    caller = caller_for("probe", model, batch, lengths, how)
+    if train and not (caller.is_torch and not caller.is_keras):
+        raise TypeError(
+            "train=True is for torch, but neither the model nor the batch is torch's.\nFor Keras, "
+            "probe lambda x: model(x, training=True) with dropout off."
+        )
     with Watch() as watch:
-        watch.start(model)
-        trials = Trials(caller, watch)
-        if trials.start():
-            return verdict(Comparison(trials, given), theme)
-    tried = "\n".join(f"{call} raised {error}" for call, error in trials.skipped.items())
-    fix = "Wrap the model so that the call fits: sv.probe(lambda x, lengths: model(...), ...)."
-    finding = Finding("nothing-compared", "error", tried, fix)
-    return Report("Nothing was compared: the model raised on every batch", (finding,))
+        watch.start(model, set_modes=train)
+        runner = Runner(caller, watch, MOST_CALLS + CALLS_PER_OPTION * len(options), bool(given))
+        if runner.start(plans(runner.layout)):
+            return verdict(Experiment(runner, given, options), theme)
+    return runner.refusal()

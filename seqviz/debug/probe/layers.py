@@ -1,16 +1,24 @@
-"""Find the first layer whose real steps differ between two trials."""
+"""Find the first layer whose real steps differ between two plans, and pass that on."""
 
-from collections import defaultdict
+import zlib
+from collections import Counter
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .comparing import Difference
-from .outputs import Results, gap, leaves, readings
-from .tensors import FLOAT32, plain
-from .trials import MOST_CALLS, Trials
+from ...core.frameworks import FLOAT32, dtype_name, is_array, to_numpy
+from .experiment import Difference, Experiment
+from .outputs import gap, readings
+from .plans import Plan
+from .results import Results, feature_axes, folded, leaves, plain
+from .running import scaled
+from .training import largest
+from .trials import ORDER, PADS, Trial
+from .watching import has_weights
 
 _NONE = np.zeros(0)
+Visit = tuple[int, int]  # a layer's id, and which of its calls
 
 
 class Culprit(NamedTuple):
@@ -21,75 +29,168 @@ class Culprit(NamedTuple):
     through: str
 
 
-def first_faulty(trials: Trials, difference: Difference, may_sort: bool) -> Culprit | None:
-    """Run the pair of trials again, listening to every layer.
+class Wrong(NamedTuple):
+    """The values that differ from the other plan's, in one visit."""
 
-    With `may_sort`, a layer may hold the rows longest first, as in a sort that is undone later.
-    """
-    if trials.calls + 2 > MOST_CALLS or not trials.watch.ran:
-        return None
-    first, second = difference.pair
-    recorded: dict[int, list[tuple]] = defaultdict(list)
-    seen, uneven = [], set()
+    given: np.ndarray
+    made: np.ndarray
+    state: np.ndarray
 
-    def wrong(now: Any, before: Any) -> list[np.ndarray]:
-        found = leaves({first: plain(now), second: before}, "")
-        return [_wrong_values(results, trials, may_sort) for _, results in found] or [_NONE]
 
-    def record(layer: Any, args: tuple, output: Any) -> None:
-        recorded[id(layer)].append((plain(args[0] if args else None), plain(output)))
+class LayerSearch:
+    """Runs a difference's two plans again, listening to every layer."""
 
-    def compare(layer: Any, args: tuple, output: Any) -> None:
-        if not recorded[id(layer)]:
-            return uneven.add(id(layer))
-        given, made = recorded[id(layer)].pop(0)
-        main, *rest = wrong(output, made)
+    def __init__(self, experiment: Experiment, trial: Trial, difference: Difference) -> None:
+        self.experiment, self.runner, self.trial = experiment, experiment.runner, trial
+        self.watch, self.difference = self.runner.watch, difference
+        self.first, self.second = difference.pair
+        self.named = {key for key, layer in self.watch.ran.items() if self.watch.name(layer)}
+        self.disturbed = False
+        self.digests: dict[Visit, str] = {}
+
+    def culprit(self) -> Culprit | None:
+        if not (self.runner.can_call(2) and self.named):
+            return None
+        self.recorded, _ = self._visits(self.second, lambda visit, *values: plain(values))
+        seen, self.result = self._visits(self.first, self._wrong)
+        # A cell that runs once a step cannot be matched call by call.
+        uneven = {key for key, _ in seen.keys() ^ self.recorded.keys()}
+        self.seen = {visit: wrong for visit, wrong in seen.items() if visit[0] not in uneven}
+        states, found, arrived, harmless = [], None, self.difference.values[0], set[Visit]()
+        for visit, wrong in self.seen.items():
+            if wrong.made.size and visit not in harmless:
+                if not (excused := self._harmless(visit)):
+                    found = self._named(visit, "input" if wrong.given.size else "output")
+                    arrived = wrong.given
+                    break
+                harmless |= excused
+            states.append((self._named(visit, "state"), wrong.state))
+        # An RNN's final state is often wrong and unused, so it counts only if its values travel on.
+        return next(
+            (c for c, state in states if np.isin(arrived, state).sum() > arrived.size / 3), found
+        )
+
+    def _named(self, visit: Visit, through: str) -> Culprit:
+        return Culprit(layer := self.watch.ran[visit[0]], self.watch.name(layer), through)
+
+    def _visits(self, plan: Plan, note: Any, disturb: Visit | None = None) -> tuple[dict, Any]:
+        """What `note` says of each layer's input and output, and a digest of the model's result."""
+        notes, calls = {}, Counter[int]()
+
+        def listen(layer: Any, given: Any, output: Any) -> Any:
+            calls[id(layer)] += 1
+            if id(layer) in self.named:
+                visit = (id(layer), calls[id(layer)])
+                notes[visit] = note(visit, given, output)
+                if visit == disturb:
+                    output = _disturbed(output)
+                    self.disturbed = _digest(output) != notes[visit]
+                return output
+
+        return notes, self.runner.call(plan, listen, _digest)
+
+    def _wrong(self, visit: Visit, given: Any, output: Any) -> Wrong:
+        def wrong(now: Any, before: Any) -> list[np.ndarray]:
+            pair = {self.first: plain(now, to_numpy), self.second: before}
+            if features := feature_axes(pair):
+                pair = {plan: plain(r, partial(folded, features)) for plan, r in pair.items()}
+            return [self._wrong_values(results) for _, results in leaves(pair)] or [_NONE]
+
+        before = self.recorded.get(visit, (None, None))
+        made, *rest = wrong(output, before[1])
+        layer = self.watch.ran[visit[0]]
         is_rnn = hasattr(layer, "bidirectional") or hasattr(layer, "return_state")
-        if main.size or is_rnn:
-            inputs = wrong(args[0] if args and main.size else None, given)[0]
-            seen.append((layer, inputs, main.size, np.concatenate([_NONE, *rest])))
+        inputs = wrong(given, before[0])[0] if made.size else _NONE
+        self.digests[visit] = _digest(output)
+        return Wrong(inputs, made, np.concatenate([_NONE, *rest]) if is_rnn else _NONE)
 
-    trials.call_model(second, record)
-    trials.call_model(first, compare)
-    # A cell that runs once a step cannot be matched call by call.
-    uneven |= {key for key, calls in recorded.items() if calls}
-    states, found, arrived = [], None, difference.values[0]
-    for layer, inputs, differs, state in seen:
-        if id(layer) not in uneven and (name := trials.watch.name(layer)):
-            if differs:
-                found, arrived = Culprit(layer, name, "input" if inputs.size else "output"), inputs
-                break
-            states.append((Culprit(layer, name, "state"), state))
-    # An RNN's final state is often wrong and unused, so it counts only if its values travel on.
-    return next(
-        (c for c, state in states if np.isin(arrived, state).sum() > arrived.size / 3), found
-    )
+    def _harmless(self, visit: Visit) -> set[Visit]:
+        """This visit and those that follow from it, if its difference misses the output."""
+        if not self.runner.can_call() or self.first in self.runner.errors:
+            return set()
+        digests, result = self._visits(self.first, lambda _, given, out: _digest(out), visit)
+        if self.first in self.runner.errors or not self.disturbed:
+            return set()
+        after = [v for v in self.seen if v in digests and digests[v] != self.digests[v]]
+        if result == self.result:
+            return {visit, *after}
+        # Rotary positions differ, but only until attention, which sees their distances.
+        for i, later in enumerate(after):
+            layer, wrong = self.watch.ran[later[0]], self.seen[later]
+            if not wrong.made.size or has_weights(layer):
+                heals = not wrong.made.size and not wrong.state.size
+                excused = heals or (wrong.given.size and self._pad_values_reach(visit, later))
+                return {visit, *after[:i]} if excused else set()
+        return set()
+
+    def _pad_values_reach(self, visit: Visit, later: Visit) -> bool:
+        """Whether pad values arrive at the later layer by a way of their own, as in attention."""
+        if not (self.experiment.moved(PADS) and self.runner.left and self.runner.can_call()):
+            return False
+        digests = dict(self.digests)
+        other, _ = self._visits(self.first._replace(change="padding"), self._wrong)
+        self.digests = digests
+        return (
+            later in other
+            and not gap(self.seen[visit].made[None], other[visit].made[None]).any()
+            and bool(gap(self.seen[later].given[None], other[later].given[None]).any())
+        )
+
+    def _wrong_values(self, results: Results) -> np.ndarray:
+        """The values that differ in the first plan; none if any reading of the shapes agrees."""
+        sides: tuple[bool, ...] = (self.runner.left, not self.runner.left)
+        if len(results) < 2:
+            return _NONE
+        if _is_shared(results):
+            results = {p: np.broadcast_to(r, (len(p.rows), *r.shape)) for p, r in results.items()}
+        if isinstance(values := results[self.first], np.ndarray) and values.ndim > 1:
+            # Positions that are the same for all rows always agree on the right.
+            sides = sides[:1] if self.runner.left and (values == values[:1]).all() else sides
+        share = 8 * self.runner.precision if self.runner.precision > FLOAT32 else 1e-4
+        share /= 20 if self.second.steps else 1
+        options = [results]
+        if (
+            not self.experiment.moved(ORDER) and not self.second.steps
+        ):  # a sort that is undone later
+            options.append({plan.longest_first(): r for plan, r in results.items()})
+        verdicts = []
+        for option in (option for option in options if len(option) == 2):
+            for reading in readings("", option, sides):
+                cells = [
+                    c[2:] for c in self.trial.cells(reading, *option) if c[3].dtype.kind in "iuf"
+                ]
+                wrong = [a.ravel() for a, b in cells if (gap(a, b) > share * largest(b)).any()]
+                if cells and not wrong:
+                    return _NONE
+                verdicts += [np.concatenate(wrong)] if wrong else []
+        return verdicts[0] if verdicts else _NONE
 
 
-def _wrong_values(results: Results, trials: Trials, may_sort: bool) -> np.ndarray:
-    """The values that differ in the first trial; none if any reading of the shapes agrees."""
-    first, values = next(iter(results.items()))
-    left = trials.sample.main.left
-    sides: tuple[bool, ...] = (left, not left)
-    if left and isinstance(values, np.ndarray) and values.ndim > 1 and len(results) == 2:
-        # Position embeddings may be computed once for all rows, and always agree on the right.
-        if values.shape[:2] == (1, first.width):
-            results = {t: np.repeat(r, len(t.rows), 0) for t, r in results.items()}
-        sides = sides[:1] if (values == values[:1]).all() else sides
-    share = 8 * trials.precision if trials.precision > FLOAT32 else 1e-4
-    verdicts = []
-    for option in [results, {t.longest_first(): r for t, r in results.items()}][: 1 + may_sort]:
-        for reading in readings("", option, sides) if len(option) == 2 else ():
-            ours, theirs = [*reading.values.values(), {}][:2]
-            if reading.kind == "whole" and len({len(trial.rows) for trial in option}) > 1:
-                continue
-            pairs = [(ours[row], b) for row, b in theirs.items() if b.dtype.kind in "iuf"]
-            wrong = [a.ravel() for a, b in pairs if (gap(a, b) > share * _largest(b)).any()]
-            if not wrong:
-                return _NONE
-            verdicts.append(np.concatenate(wrong))
-    return verdicts[0] if verdicts else _NONE
+def _is_shared(results: Results) -> bool:
+    """Computed once for all rows, as position embeddings are: axes follow the width alone."""
+    shapes = [(p, r.shape) for p, r in results.items() if isinstance(r, np.ndarray)]
+    by_width = all(plan.width in shape[:2] for plan, shape in shapes)
+    by_rows = any(all(s[a : a + 1] == (len(p.rows),) for p, s in shapes) for a in (0, 1))
+    return len(shapes) == 2 and by_width and not by_rows
 
 
-def _largest(values: np.ndarray) -> float:
-    return np.abs(values[np.isfinite(values)]).max(initial=0)
+def _digest(value: Any) -> str:
+    """Changes when the values do."""
+
+    def summed(array: Any) -> Any:
+        values = to_numpy(array).ravel()
+        return zlib.crc32(values.view(np.uint8)) if values.dtype.kind in "biufc" else None
+
+    return repr(plain(value, summed))
+
+
+def _is_plain(value: Any) -> bool:
+    return is_array(value) or isinstance(value, tuple)
+
+
+def _disturbed(output: Any) -> Any:
+    if is_array(output):
+        return scaled(output, 0.5, shift=1) if "float" in dtype_name(output) else output
+    if isinstance(output, tuple | list) and any(map(_is_plain, output[:1])):
+        return getattr(output, "_make", type(output))([*map(_disturbed, output)])
+    return output

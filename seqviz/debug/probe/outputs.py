@@ -1,29 +1,37 @@
 """Find each row's real steps in whatever a model returns.
 
-Nothing is declared: the batch axis and the time axes show in how shapes change between trials.
+Nothing is declared: the batch axis and the time axes show in how shapes change between plans.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .plans import Row, Trial, alone
-from .tensors import Ragged
+from .plans import Plan, Row
+from .results import Ragged, Results, one_a_row
 
 WHOLE = Row(-1, 1, -1)  # stands for every row, in an output such as a loss
-Results = dict[Trial, Any]  # the first trial is the base
-Pieces = dict[Trial, dict[Row, np.ndarray]]
+Pieces = dict[Row, np.ndarray]
+Cut = Callable[[Plan, Any], Pieces]  # empty if the result does not fit
 
 
 class Output(NamedTuple):
-    """One returned array: for each trial and row, its values as (real steps, features)."""
+    """One returned array: for each plan and row, its values as (real steps, features)."""
 
     name: str
-    kind: Literal["steps", "rows", "whole"]
-    values: Pieces
+    kind: Literal["steps", "generated", "rows", "whole"]
+    values: dict[Plan, Pieces]
+    cut: Cut
+    rate: float = 1  # output steps for each input step
+    trimmed: bool = False  # it has more columns than the input, and they are left out
+
+
+def sources_of(rows: Iterable[Row]) -> tuple[int, ...]:
+    return tuple(sorted({row.source for row in rows if row != WHOLE}))
 
 
 def gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -38,43 +46,35 @@ def gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return distance
 
 
-def leaves(results: Results, name: str) -> Iterator[tuple[str, Results]]:
-    """Take nested results apart in step, down to arrays and lists of rows."""
-    first = next(iter(results.values()))
-    alike = {trial: result for trial, result in results.items() if type(result) is type(first)}
-    if isinstance(first, dict):
-        for key in first:
-            yield from leaves({t: r[key] for t, r in alike.items() if key in r}, f"{name}[{key!r}]")
-    elif type(first) is list and not all(_one_a_row(t, r) for t, r in results.items()):
-        if all(len(r) == len(first) for r in alike.values()):
-            for i in range(len(first)):
-                yield from leaves({t: r[i] for t, r in alike.items()}, f"{name}[{i}]")
-        elif all(len({getattr(item, "shape", ()) for item in r}) == 1 for r in alike.values()):
-            yield name, {t: np.array(r) for t, r in alike.items()}  # one entry a step
-    elif first is not None:
-        yield name, {t: r for t, r in results.items() if isinstance(r, list | np.ndarray)}
-
-
-def _one_a_row(trial: Trial, result: Any) -> bool:
-    is_list = isinstance(result, list) and all(type(item) is np.ndarray for item in result)
-    return (is_list or bool(getattr(result, "ndim", 0))) and len(result) == len(trial.rows)
-
-
 def line_up(name: str, results: Results, left: bool) -> Output | None:
-    """The reading of an output under which the trials agree best."""
+    """The reading of an output under which the plans agree best."""
     best, least = None, math.inf
     # A model may move the padding to the other side, or reverse time.
     for reading in readings(name, results, (left, not left)):
-        base = reading.values[next(iter(results))]
-        pieces = [
-            p for t, rows in reading.values.items() if t.change == "layout" for p in rows.items()
-        ]
-        total = sum(np.minimum(gap(base[row], piece), 1e100).sum() for row, piece in pieces)
-        if (
-            total < least / 2
-        ):  # earlier readings are likelier, so a later one must be clearly better
+        base = reading.values[first := next(iter(results))]
+        others = [pieces for plan, pieces in reading.values.items() if plan.rearranges(first)]
+        gaps = (gap(base[row], p[row]) for p in others for row in p if row in base)
+        # Earlier readings are likelier, so a later one must be clearly better.
+        if (total := sum(np.minimum(g, 1e100).sum() for g in gaps)) < least / 2:
             best, least = reading, total
     return best
+
+
+def generated(name: str, results: Results, inputs: Callable, left: bool) -> Output | None:
+    """An output that repeats the padded input, and goes on from its last column."""
+    for plan, result in results.items():
+        if getattr(result, "ndim", 0) < 2 or len(result) != len(plan.rows):
+            return None
+        if result.shape[1] <= plan.width or gap(result[:, : plan.width], inputs(plan)).any():
+            return None
+
+    def cut(plan: Plan, result: np.ndarray) -> Pieces:
+        kept = np.pad(plan.mask(left), [(0, 0), (0, result.shape[1] - plan.width)])
+        kept[:, plan.width :] = True
+        rows = zip(plan.rows, result.reshape(*kept.shape, -1), kept, strict=True)
+        return {row: steps[real] for row, steps, real in rows}
+
+    return Output(name, "generated", {p: cut(p, r) for p, r in results.items()}, cut)
 
 
 def readings(name: str, results: Results, sides: tuple[bool, ...]) -> Iterator[Output]:
@@ -84,104 +84,112 @@ def readings(name: str, results: Results, sides: tuple[bool, ...]) -> Iterator[O
     """
     base, first = next(iter(results.items()))
     if any(isinstance(result, list) for result in results.values()):
-        rows = {
-            t: dict(zip(t.rows, r, strict=True)) for t, r in results.items() if _one_a_row(t, r)
-        }
-        if base in rows:
+        if one_a_row(base, first):
             uneven = len({row.shape for row in first}) > 1 and not isinstance(first, Ragged)
             unpadded = uneven or all(isinstance(result, Ragged) for result in results.values())
-            yield from _real_steps(name, rows, () if unpadded else sides)
+            yield from _real_steps(name, results, _listed, () if unpadded else sides)
         return
     found = False
     axes = sorted(range(first.ndim), key=lambda axis: first.shape[axis] != len(base.rows))
     for axis, order in product(axes, ("by row", "by step", "joined", "packed")):
+        # A model that ends in squeeze() loses the batch axis of a single row.
         arrays = {
-            # A model that ends in squeeze() loses the batch axis of a single row.
-            t: r if r.ndim == first.ndim else np.expand_dims(r, axis)
-            for t, r in results.items()
-            if r.ndim == first.ndim or (r.ndim == first.ndim - 1 and len(t.rows) == 1)
+            p: r if r.ndim == first.ndim else np.expand_dims(r, axis)
+            for p, r in results.items()
+            if r.ndim == first.ndim or (r.ndim == first.ndim - 1 and len(p.rows) == 1)
         }
-        pieces = {t: p for t in arrays if (p := _divide(t, arrays, axis, order))}
-        if all(t in pieces for t in arrays if t.change == "layout"):
-            for reading in _real_steps(name, pieces, sides if order.startswith("by") else ()):
+        divide = partial(_divide, {p: a.shape[axis] for p, a in arrays.items()}, axis, order)
+        if all(divide(p, a) for p, a in arrays.items() if p.rearranges(base)):
+            for reading in _real_steps(name, arrays, divide, sides * order.startswith("by")):
                 found = True
                 yield reading
     if not found and all(result.shape == first.shape for result in results.values()):
-        yield Output(name, "whole", {t: {WHOLE: r.reshape(1, -1)} for t, r in results.items()})
+        yield Output(name, "whole", {p: _whole(p, r) for p, r in results.items()}, _whole)
 
 
-def _divide(trial: Trial, arrays: Results, axis: int, order: str) -> dict[Row, np.ndarray]:
+def _listed(plan: Plan, result: Any) -> Pieces:
+    return dict(zip(plan.rows, result, strict=True)) if one_a_row(plan, result) else {}
+
+
+def _whole(plan: Plan, result: np.ndarray) -> Pieces:
+    return {WHOLE: result.reshape(1, -1)}
+
+
+def _divide(known: dict[Plan, int], axis: int, order: str, plan: Plan, array: Any) -> Pieces:
     """Share one axis among the rows, if its size allows. Joined and packed rows have no padding."""
-    count, size = len(trial.rows), arrays[trial].shape[axis]
+    count, size = len(plan.rows), array.shape[axis]
     sizes = np.full(count, size // count)
     if order in ("joined", "packed"):
-        guesses = trial.lengths + (size - trial.lengths.sum()) // count
-        singles = [arrays.get(alone(row)) for row in trial.rows]
-        sizes = np.array(
-            [g if a is None else a.shape[axis] for g, a in zip(guesses, singles, strict=True)]
-        )
+        guesses = zip(plan.rows, plan.lengths + (size - plan.lengths.sum()) // count, strict=True)
+        sizes = np.array([known.get(plan.alone(row), guess) for row, guess in guesses])
         if sizes.min() < 0 or 1 < count == size:
             return {}
     if sizes.sum() != size or not size:
         return {}
-    owners = np.repeat(np.arange(count), sizes)
-    if order in ("by step", "packed"):
-        steps = np.concatenate([np.arange(n) for n in sizes])
-        owners = owners[np.lexsort((-sizes[owners], steps))]
-    return {row: arrays[trial].compress(owners == i, axis) for i, row in enumerate(trial.rows)}
+    if order in ("by row", "joined"):
+        return dict(zip(plan.rows, np.split(array, sizes.cumsum()[:-1], axis), strict=True))
+    owners, steps = np.repeat(np.arange(count), sizes), np.concatenate([*map(np.arange, sizes)])
+    owners = owners[np.lexsort((-sizes[owners], steps))]
+    return {row: array.compress(owners == i, axis) for i, row in enumerate(plan.rows)}
 
 
-def _real_steps(name: str, pieces: Pieces, sides: tuple[bool, ...]) -> Iterator[Output]:
+def _real_steps(name: str, results: Results, divide: Cut, sides: tuple) -> Iterator[Output]:
     """Drop the padding from each row's piece, on each of the sides. No sides: there is none."""
-    base = next(iter(pieces))
+    base, pieces = next(iter(results)), {p: divide(p, r) for p, r in results.items()}
     rank = pieces[base][base.rows[0]].ndim
-    pieces = {t: p for t, p in pieces.items() if all(a.ndim == rank for a in p.values())}
-    layouts = {t: p for t, p in pieces.items() if t.change == "layout"}
-    shapes = {t: np.max([a.shape for a in p.values()], 0) for t, p in layouts.items()}
+    pieces = {p: rows for p, rows in pieces.items() if {a.ndim for a in rows.values()} == {rank}}
+    layouts = {p: rows for p, rows in pieces.items() if p.rearranges(base)}
+    shapes = {p: np.max([a.shape for a in rows.values()], 0) for p, rows in layouts.items()}
     if base not in shapes:
         return
-    full = shapes[base]
+    full, other = shapes[base], max(shapes, key=lambda plan: abs(plan.width - base.width))
     times = [a for a in range(rank) if any(shape[a] != full[a] for shape in shapes.values())]
-    grows = any((s > full).any() for t, s in shapes.items() if t.width <= base.width)
+    grows = any((s > full).any() for p, s in shapes.items() if p.width <= base.width)
     # Either this was not the batch axis, or rows stand against rows, as in similarities.
-    if (sides and grows) or any(all(s[a] == len(t.rows) for t, s in shapes.items()) for a in times):
+    if (sides and grows) or any(all(s[a] == len(p.rows) for p, s in shapes.items()) for a in times):
         return
-    if sides and len({trial.width for trial in shapes}) == 1:
-        times = [axis for axis in range(rank) if full[axis] == base.width][:1]
+    if other.width == base.width and (sides or divide is _listed):
+        width = base.width if sides else base.lengths.max()
+        times = [axis for axis in range(rank) if full[axis] == width][:1] or times
     elif sides and not times:
         times, sides = [axis for axis in range(rank) if _is_filled_up(layouts, axis)][:1], (False,)
+    rates = (shapes[other] - full) / ((other.width - base.width) or math.inf)
 
-    def count(row: Row, axis: int) -> int:
+    def count(row: Row, axis: int, extra: int) -> int:
         """How many of the steps along a time axis are real, whatever the model's stride."""
-        most = row.length * max(1, full[axis] // base.width)
-        other = max(shapes, key=lambda trial: abs(trial.width - base.width))
-        if shapes[other][axis] == full[axis] or other.width == base.width:
+        most, rate = row.length * max(1, full[axis] // base.width) + extra, rates[axis]
+        if not rate:
             return min(full[axis], row.length)
-        if alone(row) in shapes:
-            return min(shapes[alone(row)][axis], most)
-        rate = (shapes[other][axis] - full[axis]) / (other.width - base.width)
-        return max(
-            0, min(most, full[axis] - math.ceil((base.width - row.length) * rate) - (rate != 1))
-        )
+        if base.alone(row) in shapes:
+            return min(shapes[base.alone(row)][axis], most)
+        lost = math.ceil((base.width - row.length) * rate) + (rate != 1)
+        return max(0, min(most, full[axis] - lost))
 
-    def real(piece: np.ndarray, row: Row, left: bool) -> np.ndarray:
-        for axis in times if sides else ():
-            kept = min(piece.shape[axis], count(row, axis))
-            piece = piece.take(np.arange(kept) + (piece.shape[axis] - kept) * left, axis)
-        piece = np.moveaxis(piece, times[0], 0) if times else piece[None]
-        return piece.reshape(len(piece), math.prod(piece.shape[1:]))
+    def cut(left: bool, extra: int, plan: Plan, result: Any) -> Pieces:
+        found = divide(plan, result)
+        for row, piece in found.items():
+            for axis in times if sides else ():
+                kept = min(piece.shape[axis], count(row, axis, extra))
+                start = (piece.shape[axis] - kept) * left
+                piece = piece[(slice(None),) * axis + (slice(start, start + kept),)]
+            piece = np.moveaxis(piece, times[0], 0) if times else piece[None]
+            found[row] = piece.reshape(len(piece), math.prod(piece.shape[1:]))
+        return found
 
-    for left in sides if times and sides else (False,):
-        values = {t: {row: real(a, row, left) for row, a in p.items()} for t, p in pieces.items()}
-        yield Output(name, "steps" if times else "rows", values)
+    rate = (times and rates[times[0]]) or 1
+    added = max(0, full[times[0]] - base.width) if times and sides and rates[times[0]] == 1 else 0
+    for left, extra in product(sides if times and sides else (False,), sorted({added, 0})[::-1]):
+        values = {plan: cut(left, extra, plan, results[plan]) for plan in pieces}
+        kind: Any = "steps" if times else "rows"
+        yield Output(name, kind, values, partial(cut, left, extra), rate, extra < added)
 
 
-def _is_filled_up(pieces: Pieces, axis: int) -> bool:
+def _is_filled_up(pieces: dict[Plan, Pieces], axis: int) -> bool:
     """Whether the model itself pads this axis to one size: a row alone ends in a constant."""
     singles = [
-        (t.width, np.moveaxis(p[t.rows[0]], axis, 0))
-        for t, p in pieces.items()
-        if t == alone(t.rows[0])
+        (plan.width, np.moveaxis(rows[plan.rows[0]], axis, 0))
+        for plan, rows in pieces.items()
+        if plan == plan.alone(plan.rows[0])
     ]
     return len(singles) > 2 and all(
         len(a) > n and len(np.unique(a[n:])) == 1 and np.any(a[n - 1] != a[n]) for n, a in singles

@@ -1,19 +1,17 @@
-"""Build a trial's batch in the caller's own containers, from copies of the caller's rows."""
+"""Build a plan's batch in the caller's own containers, from copies of the caller's rows."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ...core.frameworks import dtype_name, is_array, to_numpy
-from ...core.reading import Field, How
-from ...core.reading.records import IGNORED_LABEL
-from .plans import Row, Trial
-from .tensors import like, plain, ragged_like, ragged_rows
+from ...core.frameworks import is_array, like, ragged_like, ragged_rows, to_numpy
+from ...core.layout import offsets
+from ...core.reading import Batch, Entry
+from .plans import Plan, Row, documents_in
 
-_TARGET = re.compile(r"\w*(label|target|tag)s?|y|\d+")  # a number is a place in a tuple
 Convert = Callable[[Any, np.ndarray], Any]  # as `like`
+_CONTENT = ("values", "other")  # what changes along with the main entry's steps
 
 
 def _array(value: Any) -> np.ndarray:
@@ -22,144 +20,195 @@ def _array(value: Any) -> np.ndarray:
     return np.array([to_numpy(item) if is_array(item) else item for item in value])
 
 
-class Steps:
-    """An entry with a value at every step: dense if it has (batch, time) axes, else ragged."""
+class Rebuilder:
+    """The main field is cut and padded, along with every entry that describes its steps."""
 
-    def __init__(self, path: tuple, source: Any, axes: tuple | None, field: Field) -> None:
-        self.source, self.axes, self.field, self.layout = source, axes, field, field.layout
-        self.is_main, self.is_mask = path == field.path, "mask" in str(path[-1:]).lower()
-        self.left, lengths = field.layout.side == "left", field.layout.lengths
-        rows: Any = np.moveaxis(_array(source), axes, (0, 1)) if axes else ragged_rows(source)
-        rows = list(source) if rows is None else rows
-        self.rows: Any = rows
-        self.template = source if axes else self.rows[lengths.argmax()]
-        step = self.real(int(lengths.argmax()))[0]
-        padded = axes and lengths.min() < field.layout.width
-        is_target = not self.is_main and step.dtype.kind == "i" and _TARGET.fullmatch(str(path[-1]))
-        if is_target and (not padded or (self.rows == IGNORED_LABEL).any()):
-            self.pad: Any = IGNORED_LABEL
-        elif padded:
-            columns = np.flatnonzero(~self.layout.mask[lengths.argmin()])
-            self.pad = self.rows[lengths.argmin(), columns[0 if self.left else -1]]
-        elif self.is_mask and not any(_array(row).any() for row in self.rows):
-            self.pad = -np.inf if step.dtype.kind == "f" else True  # it is on for padding
-        else:
-            given = self.is_main and field.pad is not None
-            self.pad = field.pad if given else np.zeros_like(step)
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.field, self.layout = batch, batch.main, batch.main.layout
+        field, self.main = self.field, batch.entries[batch.main.path]
+        self.axes, self.left = field.axes, field.layout.side == "left"
+        uneven = len(field.step_shapes) > 1 or (not field.axes and field.axis_in_row)
+        if uneven or field.kind == "sparse" or batch.source is None:
+            raise ValueError(
+                "probe cannot cut and pad the rows of this batch.\nPass it collated and padded, "
+                "as the model takes it. For lists, sv.to_tensor does that."
+            )
+        self.own = [e for e in batch.entries.values() if e.of == self.main.of]
+        self._rows = {e.path: self._rows_of(e) for e in self.own if e.per_step}
+        self.guessed = [
+            e
+            for e in self.own
+            if e.per_step and e is not self.main and (e.guessed or self.main.guessed)
+        ]
+        # Those with padding of their own.
+        self.unvaried = [
+            e
+            for e in batch.entries.values()
+            if e.of == e.path != self.main.of and e.role != "positions"
+        ]
+        longest = int(self.layout.lengths.argmax())
+        self.template = self.main.value if self.axes else self._rows[field.path][longest]
+        self.steps = self._real(self.main, Row(longest, int(self.layout.lengths[longest]), 0))
+        self.is_inexact = self.steps.dtype.kind == "f" and (self.steps != self.steps.round()).any()
 
-    def real(self, source: int) -> np.ndarray:
-        row = _array(self.rows[source])
-        return row[self.layout.mask[source]] if self.axes else row
+    def build(self, plan: Plan, convert: Convert | None = None) -> dict[tuple, Any]:
+        """Each entry, by its path. With `convert`, ragged rows are padded too."""
+        uncut = {entry.path for entry in self.guessed if plan.unshared}
+        own = {entry.path for entry in self.own} - uncut
+        return {
+            path: (self._cut if path in own else self._picked)(entry, plan, convert)
+            for path, entry in self.batch.entries.items()
+        }
 
-    def _resized(self, row: Row) -> np.ndarray:
-        # The last step stays last: it may be an end token that the model looks for.
-        steps = self.real(row.source)
-        picks = np.arange(row.length) % max(len(steps) - 1, 1)
-        picks[-1:] = -1
-        return steps[picks]
+    def main_values(self, plan: Plan) -> np.ndarray:
+        return self._dense(self.main, plan)
 
-    def build(self, trial: Trial, convert: Convert | None) -> Any:
-        rng = np.random.default_rng(0)
-        real = np.concatenate([self._resized(row) for row in trial.rows if row.length])
-        # Whole numbers may be ids or flags, which must stay valid.
-        inexact = (real != real.round()).any(0) if real.dtype.kind == "f" else False
-        if trial.change == "real" and not self.is_mask:
-            real = real[rng.integers(len(real), size=len(real))]
-        if np.any(inexact) and (trial.nudge or trial.change == "real"):
-            shares = (trial.nudge or rng.uniform(0, 0.5, real.shape)) * inexact
-            real = (real * (1 + shares * rng.choice([-1, 1], real.shape))).astype(real.dtype)
-        if not self.axes and not convert:
-            rows = np.split(real, trial.lengths.cumsum()[:-1])
-            return ragged_like(self.source, [like(self.template, row) for row in rows])
+    def _rows_of(self, entry: Entry) -> Any:
+        if entry.axes:
+            return np.moveaxis(_array(entry.value), entry.axes, (0, 1))
+        return ragged_rows(entry.value) or list(entry.value)
 
-        mask = trial.mask(self.left)
-        dense = real[rng.integers(len(real), size=mask.shape)]
-        if not (trial.change == "padding" and self.is_main):
-            dense = np.full(dense.shape, self.pad, real.dtype)
+    def _picks(self, row: Row) -> np.ndarray:
+        """Which of its source's real steps a row holds."""
+        if self.layout.has_documents:
+            return row.start + np.arange(row.length)
+        own = int(self.layout.lengths[row.source])
+        picks = np.arange(row.length) % max(own - 1, 1)
+        picks[-1:] = own - 1  # it may be an end token that the model looks for
+        return picks
+
+    def _real(self, entry: Entry, row: Row) -> np.ndarray:
+        steps = _array(self._rows[entry.path][row.source])
+        return (steps[self.layout.mask[row.source]] if entry.axes else steps)[self._picks(row)]
+
+    def _dense(self, entry: Entry, plan: Plan) -> np.ndarray:
+        """As (batch, time, ...)."""
+        real = np.concatenate([self._real(entry, row) for row in plan.rows if row.length])
+        mask, rng, pad = plan.mask(self.left), np.random.default_rng(0), entry.pad
+        rows, padding = self._rows[entry.path], ~self.layout.mask
+        if entry.axes and padding.any() and entry.role != "labels":
+            pad = rows[padding][0 if self.left else -1]  # a whole step, which may be a vector
+        dense = np.full((*mask.shape, *real.shape[1:]), pad, real.dtype)
         dense[mask] = real
-        if isinstance(self.source, np.ma.MaskedArray):
+        if entry.role == "positions" and entry.axes and real.dtype.kind == "i":
+            return self._positions(rows, dense, mask)
+        if entry.role == "document ids" and not (padding.any() and (rows[padding] == pad).all()):
+            dense[~mask] = max(map(np.max, rows)) + 1
+        is_content = entry is self.main or entry.role in _CONTENT
+        # Whole numbers may be ids or flags, which must stay valid.
+        inexact = (real != real.round()).any(0) * is_content if real.dtype.kind == "f" else False
+        shares = np.full(dense.shape, plan.nudge) * mask.reshape(
+            *mask.shape, *[1] * (real.ndim - 1)
+        )
+        if plan.change == "padding" and entry is self.main:
+            dense[~mask] = real[rng.integers(len(real), size=(~mask).sum())]
+        is_content |= plan.change == "real" and entry.role == "labels"
+        if plan.change in ("real", "steps") and is_content:
+            cells, picks = self._replacements(plan)
+            dense[cells], shares[cells] = real[picks], rng.uniform(0.1, 0.5, real[picks].shape)
+        if np.any(inexact) and shares.any():
+            dense *= 1 + shares * inexact * rng.choice([-1, 1], dense.shape)
+        return dense
+
+    def _replacements(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The cells to change, and for each a real step that differs from it, if there is one."""
+        plain = plan._replace(change="layout")
+        mask, dense = plan.mask(self.left), self._dense(self.main, plain)
+        steps = np.arange(plan.width) - self.left * (plan.width - plan.lengths[:, None])
+        cells = [np.isin(*pair) for pair in zip(steps, plan.steps, strict=False)]
+        chosen, free = np.array(cells) if cells else mask, np.ones_like(mask)
+        for edge in (0, -1) if self.layout.has_documents and dense.ndim == 2 else ():
+            # A model may find the documents by a token that each of them starts or ends with.
+            rows = [documents_in(row, self.layout)[1 + edge :][: edge or None] for row in plan.rows]
+            ids = {self._real(self.main, document)[edge] for row in rows for document in row}
+            free &= dense != ids.pop() if len(ids) == 1 else True
+        chosen = chosen & (free | plan.separators)
+        pool = np.flatnonzero(free[mask] if free[mask].any() else mask[mask])
+        rng, real = np.random.default_rng(0), dense[mask]
+        picks = rng.choice(pool, chosen.sum())
+        # Of two steps that differ, one differs from any other.
+        within = tuple(range(1, real.ndim))
+        for pick in (pool[0], pool[(real[pool] != real[pool[0]]).any(within).argmax()]):
+            picks[(real[picks] == dense[chosen]).all(within)] = pick
+        return chosen, picks
+
+    def _positions(self, rows: np.ndarray, dense: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """By the caller's own rule: counting every column, the real steps, or each document's."""
+        if self.layout.has_documents:
+            runs_on = len(np.unique(rows[~self.layout.mask])) != 1
+            return np.where(mask | (not runs_on), dense, (~mask).cumsum(1) - 1)
+        if (np.diff(rows) == 1).all() and (rows == rows[0]).all():
+            return np.broadcast_to(rows[0, 0] + np.arange(mask.shape[1]), mask.shape)
+        first = np.take_along_axis(dense, mask.argmax(1)[:, None], 1)
+        return np.where(mask, first + mask.cumsum(1) - 1, dense)
+
+    def _cut(self, entry: Entry, plan: Plan, convert: Convert | None) -> Any:
+        value, make = entry.value, convert or like
+        sizes = [[d.length for d in documents_in(row, self.layout)] for row in plan.rows]
+        if entry.role == "lengths":
+            return make(value, plan.lengths.reshape(-1, *np.shape(value)[1:]))
+        if entry.role == "offsets":
+            if _array(value).max() > self.layout.lengths.sum():  # they count the padding too
+                pads = [[plan.width - sum(row)] * (plan.width > sum(row)) for row in sizes]
+                sizes = [p + r if self.left else r + p for r, p in zip(sizes, pads, strict=True)]
+            return make(value, offsets(np.concatenate(sizes)).reshape(*np.shape(value)[:-1], -1))
+        if entry.role == "document lengths":
+            table = np.array([row + [0] * (max(map(len, sizes)) - len(row)) for row in sizes])
+            return (
+                make(value, table)
+                if is_array(value)
+                else [like(value[0], np.array(r)) for r in sizes]
+            )
+        if entry.role == "attention mask":
+            return make(value, self._query_by_key(entry, plan))
+        if not entry.per_step:
+            return self._picked(entry, plan, convert)
+        dense, mask = self._dense(entry, plan), plan.mask(self.left)
+        template = value if entry.axes else self._rows[entry.path][self.layout.lengths.argmax()]
+        if not entry.axes and not convert:
+            rows = zip(dense, mask, strict=True)
+            return ragged_like(value, [like(template, steps[real]) for steps, real in rows])
+        if isinstance(value, np.ma.MaskedArray):
             dense = np.ma.masked_array(dense)
             dense[~mask] = np.ma.masked
-        axes = self.axes or ((1, 0) if self.field.time_first else (0, 1))
-        made = (convert or like)(self.template, np.moveaxis(dense, (0, 1), axes))
-        if getattr(self.source, "_keras_mask", None) is not None:
+        axes = entry.axes or ((1, 0) if self.field.time_first else (0, 1))
+        made = make(template, np.moveaxis(dense, (0, 1), axes))
+        if getattr(value, "_keras_mask", None) is not None:
             made._keras_mask = like(made, mask, cast=False)
         return made
 
+    def _query_by_key(self, entry: Entry, plan: Plan) -> np.ndarray:
+        """New pad columns are treated as the caller's mask treats its own, or else blocked."""
+        masks, padding = _array(entry.value), ~self.layout.mask
+        if masks.shape[-1] != self.layout.width:
+            return masks
+        if entry.batch_axis is None and len(self.layout.lengths) > 1:  # one for all rows
+            ahead = np.subtract.outer(*[np.arange(plan.width)] * 2)
+            return masks[..., *(np.clip(a, 0, masks.shape[-1] - 1) for a in (ahead, -ahead))]
+        is_additive = masks.dtype.kind == "f" and masks.max() <= 0
+        blocked = min(masks.min(), -1e4) if is_additive else 0
+        if padding.any():
+            source, column = np.argwhere(padding)[0]
+            query = np.flatnonzero(~padding[source])[-1:].sum() % masks.shape[-2]
+            blocked = masks[source, ..., query, column].flat[0]
+        made = []
+        for row, real in zip(plan.rows, plan.mask(self.left), strict=True):
+            columns = np.full(plan.width, padding[row.source].argmax())
+            columns[real] = np.flatnonzero(~padding[row.source])[self._picks(row)]
+            own = masks[row.source][..., columns]
+            own = own[..., columns, :] if own.shape[-2] > 1 else own
+            made.append(np.where(real | padding[row.source].any(), own, blocked))
+        return np.array(made, masks.dtype)
 
-class Sample:
-    """The caller's batch, as a source of trial batches. A path is the keys down to an entry."""
-
-    def __init__(self, batch: Any, field: Field, how: How) -> None:
-        self.batch, self.field, self.how, self.lengths = batch, field, how, field.layout.lengths
-        store: Any = field.store
-        axes = (store.batch_axis, store.time_axis) if store.kind == "dense" else None
-        uneven = len(store.step_shapes) > 1 or not (axes or how.time_axis in (None, 1))
-        if uneven or store.kind == "sparse" or self.entry(field.path) is not store.source:
-            raise ValueError(
-                f"probe cannot cut and pad the rows of this {type(batch).__name__}.\nPass it "
-                "collated and padded, as the model takes it. For lists, sv.to_tensor does that."
-            )
-        self.main = Steps(field.path, store.source, axes, field)
-        self.steps, self.length_paths = {field.path: self.main}, set[tuple]()
-        self.unvaried: list[tuple] = []  # entries that may have padding of their own
-        self._sort_out(batch, ())
-
-    def entry(self, path: tuple) -> Any:
-        return self.entries(self.entry(path[:-1]), path[:-1]).get(path[-1]) if path else self.batch
-
-    def entries(self, value: Any, path: tuple = ()) -> Mapping:
-        """Empty for anything but a record."""
-        is_above_main = path != self.field.path and path == self.field.path[: len(path)]
-        if is_above_main and isinstance(value, tuple | list):
-            return value._asdict() if hasattr(value, "_asdict") else dict(enumerate(value))
-        return value if isinstance(value, Mapping) else {}
-
-    def _sort_out(self, value: Any, path: tuple) -> None:
-        """Find the entries that follow the main one step by step, and those with its lengths."""
-        for key, entry in (entries := self.entries(value, path)).items():
-            self._sort_out(entry, (*path, key))
-        rows = ragged_rows(value) or (value if isinstance(value, list | tuple) else [])
-        if entries or path in self.steps or not (rows or is_array(value)):
-            return
-        sizes = [len(row) if isinstance(row, list | tuple) or np.shape(row) else 0 for row in rows]
-        shape = (len(rows), *set(sizes)) if rows else tuple(value.shape)
-        orders = [self.main.axes or (0, 1), (0, 1), (1, 0), (0, -1 if "mask" in str(path) else 1)]
-        orders = [axes for axes in orders if max(axes) < len(shape) and len(set(sizes)) < 2]
-        fits = [(b, t) for b, t in orders if (shape[b], shape[t]) == self.field.layout.mask.shape]
-        if sizes == self.lengths.tolist() and not (self.main.axes and fits):
-            self.steps[path] = Steps(path, value, None, self.field)
-        elif fits:
-            steps = Steps(path, value, fits[0], self.field)
-            padding = steps.rows[~self.field.layout.mask]
-            # The other side of a translation pair may have the same width by chance.
-            has_own_lengths = ((padding != steps.pad) & (padding == padding)).any()
-            if self.how.key is None or not has_own_lengths or "pos" in str(path[-1]):
-                self.steps[path] = steps
-        elif not any(shape[1:]) and np.array_equal(plain(value), self.lengths):
-            self.length_paths.add(path)
-        is_sequence = len(shape) > 1 and path not in self.steps and "mask" not in str(path)
-        holds_ids = is_array(value) and "int" in dtype_name(value)
-        if is_sequence and holds_ids and self.how.key is not None:
-            self.unvaried.append(path)
-
-    def build(self, value: Any, path: tuple, trial: Trial, convert: Convert | None) -> Any:
-        """What an entry becomes in a trial. With `convert`, ragged rows are padded too."""
-        if path in self.steps:
-            return self.steps[path].build(trial, convert)
-        if entries := self.entries(value, path):
-            made = {k: self.build(v, (*path, k), trial, convert) for k, v in entries.items()}
-            remake = getattr(value, "_make", type(value))
-            return made if isinstance(value, Mapping) else remake(made.values())
-        if path in self.length_paths:
-            return (convert or like)(value, trial.lengths)
-        sources, rows = [row.source for row in trial.rows], ragged_rows(value) or value
-        if isinstance(rows, list | tuple) and len(rows) == len(self.lengths):
+    def _picked(self, entry: Entry, plan: Plan, convert: Convert | None) -> Any:
+        """An entry that is not cut: its items for the plan's rows, or all of it."""
+        value, sources = entry.value, [row.source for row in plan.rows]
+        if is_array(value):
+            values, axis = to_numpy(value), entry.batch_axis
+            if entry.role == "positions" and values.size == self.layout.width:  # for every row
+                values, axis = values[..., :1] + np.arange(plan.width), None
+            return (convert or like)(value, values if axis is None else values.take(sources, axis))
+        rows = ragged_rows(value) or value
+        if isinstance(rows, list | tuple) and len(rows) == len(self.layout.lengths):
             return ragged_like(value, [rows[source] for source in sources])
-        if not is_array(value):
-            return value
-        values = to_numpy(value)
-        for axis in ((self.main.axes or (0, 1))[0], 0, 1):
-            if values.shape[axis : axis + 1] == self.lengths.shape:
-                return (convert or like)(value, values.take(sources, axis))
-        return (convert or like)(value, values)
+        return value

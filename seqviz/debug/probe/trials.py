@@ -1,134 +1,152 @@
-"""Call the model on each trial's batch, within a fixed number of calls."""
+"""The trials: a change that should make no difference, the cells that must agree, and the code."""
 
-import re
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.typeset import shorten
-from .calling import Caller
-from .outputs import leaves
-from .plans import MOST, Trial, alone, plans
-from .tensors import like, plain, precision
-from .watching import Listener, Watch
+from .outputs import Output
+from .plans import MOST, Plan, Row, documents_in
+from .running import Runner
 
-MOST_CALLS = 20
-_KEPT_FOR_LATER = 4  # two calls measure rounding, and two find the layer
-
-AGAIN, ALONE, WIDER = "same call twice", "alone against batched", "more pad columns"
-ORDER, PADS, FRESH = "rows reordered", "other pad values", "other real values"
-Pair = tuple[Trial, Trial]
+Pair = tuple[Plan, Plan]
+Cells = Iterator[tuple[Row, int, np.ndarray, np.ndarray]]  # a row from some step on, in two plans
 
 
-class Trials:
-    """What the model returned for each trial, and which pairs of trials should agree."""
+def _all_real(output: Output, first: Plan, second: Plan) -> Cells:
+    ours, theirs = (output.values.get(plan, {}) for plan in (first, second))
+    for row in (row for row in ours if row in theirs and row.length):
+        # Generation may stop sooner for a row alone.
+        stop = min(len(ours[row]), len(theirs[row])) if output.kind == "generated" else None
+        yield row, 0, ours[row][:stop], theirs[row][:stop]
 
-    def __init__(self, caller: Caller, watch: Watch) -> None:
-        self.caller, self.sample, self.watch = caller, caller.sample, watch
-        self.results: dict[Trial, Any] = {}
-        self.errors: dict[Trial, str] = {}
-        self.pairs: dict[str, list[Pair]] = {}
-        self.skipped: dict[str, str] = {}
-        self.calls, self.nudged, self.precision = 0, False, precision(self.sample.main.template)
 
-    def start(self) -> bool:
-        """Find a call and a batch that the model accepts. If none, `skipped` says why."""
-        bold, *others = plans(self.sample.lengths, self.sample.field.layout.width)
-        calls = self.caller.calls
-        for self.base in dict.fromkeys([bold, *others]):
-            for self.call in calls:
-                self.results, self.errors = {}, {}
-                if not self.run(self.base):
-                    self.skipped[str(self.call)] = self.errors[self.base]
-                elif self.base in others or self._shortest_is_valid():
-                    self.skipped = {}
-                    return True
-                else:
-                    calls = [self.call]
-                    break
-        return False
+def _of_each_row(output: Output, first: Plan, second: Plan) -> Cells:
+    if output.kind != "whole":  # correct losses weigh rows in many ways
+        yield from _all_real(output, first, second)
 
-    def _shortest_is_valid(self) -> bool:
-        """A row cut very short may be too short for a convolution, or for a CTC loss."""
-        row = min(self.base.rows, key=lambda row: row.length)
-        if row.length == self.sample.lengths[row.source]:
-            return True
-        trial = alone(row)
-        found = leaves({trial: self.results[trial]}, "") if self.run(trial) else ()
-        floats = [a for _, r in found if getattr(a := r[trial], "dtype", np.dtype(int)).kind == "f"]
-        return trial in self.results and all(np.isfinite(a).any() for a in floats)
 
-    def call_model(self, trial: Trial, listener: Listener) -> Any:
-        args, kwargs = self.caller.arguments(self.call, trial)
-        self.calls += 1
-        self.watch.listener = listener
-        try:
-            return self.caller.model(*args, **kwargs)
-        except Exception as error:
-            # Keras adds colour codes, and puts its own banner before the cause.
-            words = re.sub(r"\x1b\[\d+m|^Exception encountered.*", "", str(error)).strip()
-            self.errors[trial] = shorten(f"{type(error).__name__}: {words}".splitlines()[0], 200)
-            return None
+def _unchanged(output: Output, first: Plan, second: Plan) -> Cells:
+    """The steps before those that were changed, or after them if the first ones were."""
+    changed = dict(zip(second.rows, second.steps, strict=True))
+    for row, _, a, b in _all_real(output, first, second) if output.kind == "steps" else ():
+        if steps := changed[row]:
+            start = 0 if steps.start else int(np.ceil(steps.stop * output.rate))
+            kept = slice(start, int(steps.start * output.rate) if steps.start else None)
+            yield row, start, a[kept], b[kept]
 
-    def run(self, trial: Trial, keep: int = _KEPT_FOR_LATER) -> bool:
-        if trial in self.results or trial in self.errors:
-            return trial in self.results
-        if self.calls + keep >= MOST_CALLS:
-            self.errors[trial] = f"the limit of {MOST_CALLS} calls was reached"
-            return False
-        result = self.call_model(trial, partial(self._listen, trial.nudge))
-        if trial not in self.errors:
-            self.precision = max(self.precision, precision(result))
-            self.results[trial] = plain(result)
-        return trial in self.results
 
-    def _listen(self, nudge: float, layer: Any, args: tuple, output: Any) -> Any:
-        self.precision = max(self.precision, precision(output))
-        given, made = (str(getattr(v, "dtype", "")) for v in (args[0] if args else None, output))
-        if not (nudge and "int" in given and "float" in made):
-            return None
-        # Ids cannot be nudged, so their embeddings are.
-        if not isinstance(values := plain(output), np.ndarray):
-            return None
-        signs, self.nudged = np.random.default_rng(0).choice([-1, 1], values.shape), True
-        nudged = like(output, values * (1 + nudge * signs).astype(values.dtype))
-        if hasattr(output, "_keras_mask"):
-            nudged._keras_mask = output._keras_mask
-        return nudged
+def _of_the_document(output: Output, first: Plan, second: Plan) -> Cells:
+    (document,), start = second.rows, second.rows[0].start * output.rate
+    row = next(row for row in first.rows if row.slot == document.slot)
+    if output.kind == "steps" and start == int(start) and second in output.values:
+        alone = output.values[second][document]
+        yield row, int(start), output.values[first][row][int(start) :][: len(alone)], alone
 
-    def compare(self, name: str, first: Trial, second: Trial) -> bool:
-        if self.run(second) and self.run(first):
-            self.pairs.setdefault(name, []).append((first, second))
-            return True
-        self.skipped.setdefault(name, self.errors.get(second) or self.errors[first])
-        return False
 
-    def run_changes(self) -> None:
-        base, padded = self.base, self.sample.main.axes or self.call.padded
-        rows = [row for row in base.longest_first().rows[::-1] if row.length]
-        self.compare(FRESH, base, base._replace(change="real"))
-        # A multiple of 8 suits models that stride, and half as much again shows in bfloat16.
-        wider = base._replace(width=base.width + 8 * max(1, base.width // 16))
+def _changed(**change: object) -> Callable[[Runner], list[Pair]]:
+    return lambda runner: [(runner.base, runner.base._replace(**change))]  # type: ignore[arg-type]
+
+
+def has_padding(runner: Runner) -> bool:
+    """Packed rows that fill the batch are never padded, so the trials add no padding either."""
+    is_full = runner.layout.has_documents and not runner.layout.padding_share
+    return bool(runner.rebuilder.axes or runner.binding.padded) and not is_full
+
+
+def _wider(runner: Runner, training: bool = False) -> Iterator[Pair]:
+    base = runner.base._replace(training=training)
+    if has_padding(runner):
+        yield base, base.wider()
         # The batch may be as wide as the model allows: then take columns away instead.
-        fewer = Trial(tuple(row for row in base.rows if row.length < base.width), base.width)
-        if padded and not self.compare(WIDER, base, wider) and fewer.lengths.any():
-            self.compare(WIDER, fewer, fewer._replace(width=int(fewer.lengths.max())))
-        if len(base.rows) > 1:
-            self.compare(ORDER, base, base._replace(rows=base.rows[1:] + base.rows[:1]))
-            for tried, row in enumerate(rows[:MOST]):
-                if tried < 2 or ALONE in self.pairs:
-                    self.compare(ALONE, base, alone(row))
-            # A model that insists on one width may still take one row.
-            for row in () if ALONE in self.pairs else rows[:MOST]:
-                if not self.compare(ALONE, base, Trial((row,), base.width)):
-                    break
-        if padded:
-            self.compare(PADS, base, base._replace(change="padding"))
+        fewer = base._replace(rows=tuple(row for row in base.rows if row.length < base.width))
+        if base.wider() not in runner.results and fewer.lengths.any():
+            yield fewer, fewer._replace(width=int(fewer.lengths.max()))
 
-    def run_nudged(self, size: float) -> None:
-        """Move the real values up and down by about a rounding error."""
-        for nudge in (size, -size):
-            self.run(self.base._replace(change="nudge", nudge=nudge), keep=0)
-        steps = self.sample.main.real(self.base.longest_first().rows[0].source)
-        self.nudged |= bool(steps.dtype.kind == "f" and (steps != steps.round()).any())
+
+def _reordered(runner: Runner) -> list[Pair]:
+    rows = runner.base.rows
+    return _changed(rows=rows[1:] + rows[:1])(runner) if len(rows) > 1 else []
+
+
+def _alone(runner: Runner) -> Iterator[Pair]:
+    base = runner.base
+    rows = [row for row in base.longest_first().rows[::-1] if row.length and len(base.rows) > 1]
+    for tried, row in enumerate(rows[:MOST]):
+        if tried == 2 and not any(base.alone(row) in runner.results for row in rows):
+            break
+        yield base, base.alone(row)
+    else:
+        return
+    for row in rows[:MOST]:  # a model that insists on one width may still take one row
+        yield base, (single := base._replace(rows=(row,)))
+        if single not in runner.results:
+            return
+
+
+def _other_padding(runner: Runner) -> list[Pair]:
+    return _changed(change="padding")(runner) if has_padding(runner) else []
+
+
+def _documents_alone(runner: Runner) -> list[Pair]:
+    """The first can only see later ones, the last only earlier ones, and the shortest has run."""
+    rows = [documents_in(row, runner.layout) for row in runner.base.rows]
+    if len(most := max(rows, key=len)) < 2:
+        return []
+    chosen = dict.fromkeys([most[-1], most[0], min(most, key=lambda row: row.length)])
+    return [(runner.base, runner.base.alone(document)) for document in chosen]
+
+
+def _other_documents(runner: Runner) -> list[Pair]:
+    rows = [documents_in(row, runner.layout) for row in runner.base.rows]
+    earlier = tuple(range(documents[-1].start if documents else 0) for documents in rows)
+    return _changed(change="steps", steps=earlier)(runner) if any(earlier) else []
+
+
+def _later_steps(runner: Runner) -> Iterator[Pair]:
+    """Two cuts side by side cannot both fall on the border of a block."""
+    for share, more in ((0.5, 0), (0.5, 1), (0, 1)):
+        later = (range(max(1, int(n * share) + more), n) for n in runner.base.lengths.tolist())
+        yield from _changed(change="steps", steps=tuple(later))(runner)
+
+
+def _in_training(runner: Runner) -> Iterator[Pair]:
+    base = runner.base._replace(training=True)
+    yield base, base._replace(change="again")
+
+
+class Trial(NamedTuple):
+    name: str
+    pairs: Callable[[Runner], Iterable[Pair]]  # each is run before the next is asked for
+    cells: Callable[[Output, Plan, Plan], Cells] = _all_real
+    code: str = ""  # of the error if they differ; without one the trial is only a clue
+    when: str = ""  # they differ
+    subject: str = ""  # what stays untested without it
+    option: str = ""  # the keyword that asks for it
+
+
+# fmt: off
+AGAIN = Trial("same call twice", _changed(change="again"), _all_real,
+              "not-deterministic", "from one call to the next")
+FRESH = Trial("other real values", _changed(change="real"))
+WIDER = Trial("more pad columns", _wider, _all_real,
+              "depends-on-padding", "when pad columns are added")
+ORDER = Trial("rows reordered", _reordered, _all_real,
+              "depends-on-order", "when the rows are reordered", "the order of the rows")
+ALONE = Trial("alone against batched", _alone, _of_each_row,
+              "depends-on-batch", "between the batch and the row alone", "a row alone")
+PADS = Trial("other pad values", _other_padding)
+DOCUMENT = Trial("a document alone", _documents_alone, _of_the_document, "depends-on-documents",
+                 "between a document in its row and alone", "the documents")
+NEIGHBOURS = Trial("other documents changed", _other_documents, _unchanged, "depends-on-documents",
+                   "when the earlier documents of a row change")
+FUTURE = Trial("later steps changed", _later_steps, _unchanged,
+               "depends-on-future", "when later steps change", "later steps", "causal")
+RANDOM = Trial("twice in training", _in_training, option="train")
+TRAINING = Trial("more padding, training", lambda runner: _wider(runner, True), _all_real,
+                 "depends-on-padding", "in training mode when pad columns are added",
+                 "training mode", "train")
+# fmt: on
+# In the order in which they run, and then from the most telling fault to the least.
+TRIALS = (AGAIN, FRESH, WIDER, ORDER, ALONE, DOCUMENT, NEIGHBOURS, PADS, FUTURE, RANDOM, TRAINING)
+FAULTS = (AGAIN, ORDER, ALONE, WIDER, NEIGHBOURS, DOCUMENT, FUTURE, TRAINING)

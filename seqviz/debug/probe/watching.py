@@ -1,8 +1,8 @@
-"""See every torch module and Keras layer that a callable runs, and put each back as it was."""
+"""See every torch module and Keras layer that a callable runs, and leave each as it was."""
 
 import functools
-import inspect
 import random
+import re
 import sys
 import threading
 import warnings
@@ -12,141 +12,162 @@ from typing import Any
 
 import numpy as np
 
-from .tensors import is_a
+from ...core.frameworks import is_a, is_array
+from ...core.typeset import printable
+from .guarding import Guard, layers_in
 
-# Called with a layer, its arguments and its output. Anything it returns replaces the output.
-Listener = Callable[[Any, tuple, Any], Any]
-_TORCH_OWN = ("_parameters", "_buffers", "_modules")
+# Called with a layer, its first input and its output. Anything it returns replaces the output.
+Listener = Callable[[Any, Any, Any], Any]
+_WRITES = re.compile(r"[a-z_]\w*[a-z0-9]_|__(setitem|i[a-z]+)__")
+_DROP_RATE = re.compile(r"dropout|layerdrop|drop_?(p|rate)")
+
+
+def has_weights(layer: Any) -> bool:
+    return bool(layer.weights if is_a(layer, "keras.Layer") else list(layer.parameters()))
 
 
 class Watch(ExitStack):
     """Its hooks are global, so they also see the layers behind a lambda."""
 
-    def start(self, model: Any) -> None:
-        self.listener: Listener = lambda layer, args, output: None
+    def start(self, model: Any, *, set_modes: bool = False) -> None:
+        self.listener: Listener = lambda layer, given, output: None
+        self.guard, self._thread = Guard(), threading.get_ident()
+        self.training = False if set_modes else None  # None leaves each torch module's own mode
+        self.any_width = False  # let a Keras model past the width that its Input declares
+        self.modules: dict[int, Any] = {}
+        self.parents: dict[int, Any] = {}
         self.ran: dict[int, Any] = {}
+        self.given: dict[int, set[int | str]] = {}  # the arguments that each layer has received
         self._names: dict[int, tuple[str, str]] = {}  # the outermost module, and the path in it
-        self._thread = threading.get_ident()
+        self._passing: set[str] = set()  # such as a loss that is made for one call
         # Odd batches make models warn, and NaN in their outputs makes NumPy warn.
         self.enter_context(warnings.catch_warnings(action="ignore"))
         self.enter_context(np.errstate(all="ignore"))
         self.callback(random.setstate, random.getstate())
         self.callback(np.random.set_state, np.random.get_state())
+        self.callback(self.guard.restore)
         if torch := sys.modules.get("torch"):
-            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-            self.enter_context(torch.random.fork_rng(gpus))
-            self.enter_context(torch.no_grad())
-            # Without gradients, attention has a shortcut that reads a float mask as boolean, and
-            # zeroes the padding: both hide faults that training has.
-            mha = torch.backends.mha
-            self.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
-            mha.set_fastpath_enabled(False)
-            if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
-                self.enter_context(torch.compiler.set_stance("force_eager"))
-            for name, module in _modules_in(model, "", depth=3):
-                self._meet(module, (), name)
-            self.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(self._meet))
-            self.enter_context(torch.nn.modules.module.register_module_forward_hook(self._after))
-        if "keras" in sys.modules and "tensorflow" in sys.modules:
-            self._hook_keras(sys.modules["keras"], sys.modules["tensorflow"])
+            self._hook_torch(torch)
+        if tf := sys.modules.get("tensorflow"):  # a graph would hide its layers and variables
+            self.callback(tf.config.run_functions_eagerly, tf.config.functions_run_eagerly())
+            tf.config.run_functions_eagerly(True)
+            if keras := sys.modules.get("keras"):
+                self._hook_keras(keras, tf)
+        self.guard.keep(getattr(model, "__self__", model))
+        for name, layer in layers_in(model):
+            self.guard.keep(layer)
+            if is_a(layer, "torch.Module"):
+                self._meet(layer, (), name)
 
     def name(self, layer: Any) -> str:
         """Empty for a whole model, as against a layer in one."""
         root, path = self._names[id(layer)]
-        several = len({self._names[key][0] for key in self.ran}) > 1
+        several = len({self._names[key][0] for key in self.ran} - self._passing) > 1
         if path or not root:
-            return f"{root}.{path}" if root and several else path
-        return "" if any(id(child) in self.ran for child in layer.children()) else root
+            return printable(f"{root}.{path}" if root and several else path)
+        return "" if any(id(child) in self.ran for child in layer.children()) else printable(root)
+
+    @contextmanager
+    def mode_of(self, training: bool) -> Iterator[None]:
+        """Around one call. If modes are ours to set, each call starts from the model as it was."""
+        if self.training is None:
+            yield
+            return
+        self.guard.restore()
+        self.training = training
+        for key, module in self.modules.items():
+            if key not in self.parents:
+                self._set_modes(module)
+        with sys.modules["torch"].set_grad_enabled(training):
+            yield
+
+    def _set_modes(self, module: Any) -> None:
+        """Training mode comes with dropout off. The guard undoes both."""
+        if self.training is not None:
+            module.train(self.training)
+        for inner in module.modules() if self.training else ():
+            rates = [k for k, v in vars(inner).items() if type(v) is float and _DROP_RATE.search(k)]
+            vars(inner).update(dict.fromkeys(rates, 0.0))
 
     def _meet(self, module: Any, args: tuple, name: str = "") -> None:
         """Remember a torch module and all inside it, before any of them runs."""
         if threading.get_ident() == self._thread and id(module) not in self._names:
             for path, inner in module.named_modules():
-                if id(inner) not in self._names:
-                    self.enter_context(_torch_state(inner))
+                self.guard.keep(inner)
                 self._names[id(inner)] = (name or type(module).__name__, path)
+                self.modules[id(inner)] = inner
+                self.parents |= {id(child): inner for child in inner.children()}
+            if not (name or has_weights(module) or list(module.children())):
+                self._passing.add(type(module).__name__)
+            self._set_modes(module)
 
-    def _after(self, layer: Any, args: tuple, output: Any) -> Any:
+    def _after(self, layer: Any, args: tuple, kwargs: dict, output: Any) -> Any:
         if threading.get_ident() != self._thread:
             return None
         self.ran[id(layer)] = layer
-        return self.listener(layer, args, output)
+        passed = {key for key, value in [*enumerate(args), *kwargs.items()] if value is not None}
+        self.given.setdefault(id(layer), set()).update(passed)
+        first = args[0] if args else next(filter(is_array, kwargs.values()), None)
+        return self.listener(layer, first, output)
+
+    def _before_torch(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(function, "__name__", ""), kwargs or {}
+        if _WRITES.fullmatch(name) or kwargs.get("out") is not None or kwargs.get("max_norm"):
+            target = kwargs.get("out", args[name.startswith("embedding")] if args else kwargs)
+            for tensor in sys.modules["torch"].utils._pytree.tree_leaves(target):
+                self.guard.before_write(tensor)
+        if self.training and "dropout" in name:
+            return args[0]
+        if self.training and "dropout_p" in kwargs:
+            kwargs = kwargs | {"dropout_p": 0.0}
+        return function(*args, **kwargs)
+
+    def _hook_torch(self, torch: Any) -> None:
+        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+        self.enter_context(torch.random.fork_rng(gpus))
+        self.enter_context(torch.no_grad())
+        # Without gradients, attention has a shortcut that reads a float mask as boolean, and
+        # zeroes the padding: both hide faults that training has.
+        mha, cudnn = torch.backends.mha, torch.backends.cudnn
+        self.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+        mha.set_fastpath_enabled(False)
+        with suppress(RuntimeError):  # raised if the user chose with fp32_precision, which stands
+            if cudnn.allow_tf32:  # cuDNN's default, whose rounding would hide small leaks
+                cudnn.allow_tf32 = False
+                self.callback(setattr, cudnn, "allow_tf32", True)
+        if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
+            self.enter_context(torch.compiler.set_stance("force_eager"))
+        hooks = torch.nn.modules.module
+        self.enter_context(hooks.register_module_forward_pre_hook(self._meet))
+        after = self.enter_context(
+            hooks.register_module_forward_hook(self._after, with_kwargs=True)
+        )
+        self.callback(hooks._global_forward_hooks_with_kwargs.pop, after.id, None)  # torch forgets
+        method = {"__torch_function__": lambda mode, *call: self._before_torch(*call)}
+        self.enter_context(type("Mode", (torch.overrides.TorchFunctionMode,), method)())
 
     def _hook_keras(self, keras: Any, tf: Any) -> None:
         original, running = keras.Layer.__call__, list[str]()  # Keras has no hooks
+        check_shapes = keras.Layer._assert_input_compatibility
 
         @functools.wraps(original)
         def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
             if threading.get_ident() != self._thread or not tf.executing_eagerly():
                 return original(layer, *args, **kwargs)
-            for variable in () if id(layer) in self._names or running else layer.variables:
-                if not variable.trainable:
-                    self.callback(variable.assign, variable.numpy())
+            self.guard.keep(layer)
             running.append("" if isinstance(layer, keras.Model) else layer.name)
             self._names[id(layer)] = ("", running[-1] and ".".join(filter(None, running)))
             try:
                 output = original(layer, *args, **kwargs)
             finally:
                 running.pop()
-            replaced = self._after(layer, args, output)
+            replaced = self._after(layer, args, kwargs, output)
             return output if replaced is None else replaced
 
-        self.callback(setattr, keras.Layer, "__call__", original)
-        keras.Layer.__call__ = call
+        def check(layer: Any, inputs: Any) -> None:
+            if not (self.any_width and running and isinstance(layer, keras.Model)):
+                check_shapes(layer, inputs)
 
-
-def _modules_in(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
-    """The torch modules that a callable refers to, with the names that it has for them."""
-    inside: dict[str, Any] = {}
-    if is_a(value, "torch.nn.Module"):
-        yield name, value
-    elif inspect.ismethod(value):
-        inside = {name: value.__self__}
-    elif isinstance(value, functools.partial):
-        inside = {name: value.func, **value.keywords}
-    elif inspect.isfunction(value):
-        inside = {key: value.__globals__.get(key) for key in value.__code__.co_names}
-        for key, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
-            with suppress(ValueError):  # a variable that has no value yet
-                inside[key] = cell.cell_contents
-    for key, inner in inside.items() if depth else ():
-        yield from _modules_in(inner, key, depth - 1)
-
-
-@contextmanager
-def _torch_state(module: Any) -> Iterator[None]:
-    """Let a module run on copies of what it may change."""
-    is_lazy = sys.modules["torch"].nn.parameter.is_lazy
-    attributes, training = dict(vars(module)), module.training
-    held = [
-        (v, v.copy())
-        for k, v in attributes.items()
-        if type(v) in (list, dict) and k not in _TORCH_OWN
-    ]
-    unbuilt = any(map(is_lazy, [*module.parameters(recurse=False), *module.buffers(recurse=False)]))
-    buffers = {k: b for k, b in module._buffers.items() if b is None or not is_lazy(b)}
-    weights = [(p, p.grad) for p in module.parameters(recurse=False)]
-    # Such an Embedding rescales its weights as it runs.
-    rescaled = [(p, p.data) for p, _ in weights if getattr(module, "max_norm", None)]
-    for key, buffer in buffers.items():
-        module._buffers[key] = buffer if buffer is None else buffer.clone()
-    for weight, _ in weights:
-        weight.grad = None
-    for weight, data in rescaled:
-        weight.data = data.clone()
-    try:
-        yield
-    finally:
-        if not unbuilt:  # a lazy layer keeps the sizes of the weights that it made
-            vars(module).clear()
-            vars(module).update(attributes)
-        for container, items in held:
-            container.clear()
-            (container.update if type(container) is dict else container.extend)(items)
-        module.training = training
-        for key, buffer in buffers.items():
-            module._buffers[key] = buffer
-        for weight, gradient in weights:
-            weight.grad = gradient
-        for weight, data in rescaled:
-            weight.data = data
+        for name, patch in (("__call__", call), ("_assert_input_compatibility", check)):
+            self.callback(setattr, keras.Layer, name, getattr(keras.Layer, name))
+            setattr(keras.Layer, name, patch)

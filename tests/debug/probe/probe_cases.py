@@ -134,7 +134,7 @@ def ctc(m, x, n):
 class Fault(NamedTuple):
     faulty: object
     corrected: object
-    cause: str  # words in the first finding
+    cause: str  # its code
     layer: str | None = None
     side: str = "right"
     ids: bool = False
@@ -144,153 +144,153 @@ FAULTS = {
     "M01 last column": Fault(
         lambda m, x, n: m.gru(x)[0][:, -1],
         lambda m, x, n: pick(m.gru(x)[0], n - 1),
-        "last column",
+        "state",
         "gru",
     ),
     "M02 final state, unpacked": Fault(
         lambda m, x, n: m.head(m.gru(x)[1][-1]),
         lambda m, x, n: m.head(m.gru(pack(x, n))[1][-1]),
-        "last state",
+        "state",
         "gru",
     ),
     "M04 bidirectional, unpacked": Fault(
         lambda m, x, n: zeroed(m.both_ways(x)[0], n),
         lambda m, x, n: packed(m.both_ways, x, n),
-        "backwards",
+        "backward",
         "both_ways",
     ),
     "M06 mean over the padding": Fault(
-        lambda m, x, n: m.linear(x).mean(1), lambda m, x, n: mean(m.linear(x), n), "a mean"
+        lambda m, x, n: m.linear(x).mean(1), lambda m, x, n: mean(m.linear(x), n), "pooling"
     ),
     "M07 divided by the width": Fault(
         lambda m, x, n: packed(m.gru, x, n).mean(1),
         lambda m, x, n: mean(packed(m.gru, x, n), n),
-        "divides by the width",
+        "divisor",
     ),
     "M09 scores times the mask": Fault(
         lambda m, x, n: (zeroed(m.score(x), n).softmax(1) * x).sum(1),
         lambda m, x, n: (zeroed(m.score(x), n, fill=-torch.inf).softmax(1) * x).sum(1),
-        "softmax",
+        "pooling",
     ),
     "M10 loss over the padding": Fault(
         lambda m, x, n: step_loss(m, x).mean(),
         lambda m, x, n: step_loss(m, x)[real(x, n)].mean(),
-        "counts pad steps",
+        "loss",
     ),
     "M12 stacked convolutions": Fault(
         lambda m, x, n: over_time(m.conv2, over_time(m.conv, zeroed(x, n))),
         lambda m, x, n: over_time(m.conv2, zeroed(over_time(m.conv, zeroed(x, n)), n)),
-        "convolution",
+        "window",
         "conv2",
     ),
     "M14 key_padding_mask inverted": Fault(
         lambda m, x, n: attend(m, x, real(x, n)),
         lambda m, x, n: attend(m, x, ~real(x, n)),
-        "inverted",
+        "mask-inverted",
         "mha",
     ),
     "M15 attn_mask inverted": Fault(
-        lambda m, x, n: sdpa(x, ~real(x, n)), lambda m, x, n: sdpa(x, real(x, n)), "inverted"
+        lambda m, x, n: sdpa(x, ~real(x, n)), lambda m, x, n: sdpa(x, real(x, n)), "mask-inverted"
     ),
     "M16 float mask": Fault(
         lambda m, x, n: attend(m, x, (~real(x, n)).to(x.dtype)),
         lambda m, x, n: attend(m, x, ~real(x, n)),
-        "attention",
+        "mask-ineffective",
         "mha",
     ),
     "M19 no key on the left": Fault(
         lambda m, x, n: causal(m, causal(m, x, n), n),
         lambda m, x, n: causal(m, zeroed(causal(m, x, n), n, "left"), n),
-        "NaN",
+        "nan",
         "mha",
         "left",
     ),
     "M21 lengths - 1 on the left": Fault(
         lambda m, x, n: pick(m.linear(x), n - 1),
         lambda m, x, n: m.linear(x)[:, -1],
-        "on the left",
+        "left",
         side="left",
     ),
     "M23 packing on the left": Fault(
         lambda m, x, n: m.gru(pack(x, n))[1][-1],
         lambda m, x, n: m.gru(pack(to_right(x, n), n))[1][-1],
-        "on the left",
+        "left",
         "gru",
         "left",
     ),
     "M24 never unsorted": Fault(
         partial(sorted_by_hand, undo=lambda order: slice(None)),
         partial(sorted_by_hand, undo=torch.argsort),
-        "gets the output of row",
+        "unsorted",
         "gru",
     ),
     "M26 h_n reshaped": Fault(
         lambda m, x, n: m.both_ways(pack(x, n))[1].reshape(len(x), -1),
         lambda m, x, n: m.both_ways(pack(x, n))[1].transpose(0, 1).reshape(len(x), -1),
-        "reshape",
+        "rows-mixed",
     ),
     "M27 batch_first left out": Fault(
         lambda m, x, n: m.time_first(x)[0],
         lambda m, x, n: m.time_first(x.transpose(0, 1))[0].transpose(0, 1),
-        "batch axis for time",
+        "rows-mixed",
         "time_first",
     ),
     "sorted twice": Fault(
         partial(sorted_by_hand, undo=lambda order: order),
         partial(sorted_by_hand, undo=torch.argsort),
-        "gets the output of row",
+        "unsorted",
         "gru",
     ),
     "max over the padding": Fault(
         lambda m, x, n: (-x.abs()).amax(1),
         lambda m, x, n: zeroed(-x.abs(), n, fill=-torch.inf).amax(1),
-        "max",
+        "pooling",
     ),
     "half of the features": Fault(
         lambda m, x, n: torch.cat([mean(m.widen(x), n), x.mean(1)], 1),
         lambda m, x, n: torch.cat([mean(m.widen(x), n), mean(x, n)], 1),
-        "a mean",
+        "pooling",
     ),
     "norm over time": Fault(
         lambda m, x, n: m.linear(over_time(m.group_norm, x)),
         lambda m, x, n: m.linear(m.layer_norm(x)),
-        "normalises over time",
+        "norm",
         "group_norm",
     ),
     "statistics of the batch": Fault(
         lambda m, x, n: x - x[real(x, n)].mean(0),
         lambda m, x, n: x - mean(x, n)[:, None],
-        "over the batch",
+        "batch-statistics",
     ),
     "unmasked encoder": Fault(
         lambda m, x, n: m.pre_norm(m.widen(x)),
         lambda m, x, n: encode(m.pre_norm, m, x, n),
-        "attention",
+        "mask-not-passed",
         "pre_norm.layers.0.self_attn",
     ),
     "masked encoder, unmasked mean": Fault(
         lambda m, x, n: m.score(encode(m.pre_norm, m, x, n).mean(1)[:, :D]),
         lambda m, x, n: m.score(mean(encode(m.pre_norm, m, x, n), n)[:, :D]),
-        "a mean",
+        "pooling",
         "score",
     ),
-    "a cell that runs on": Fault(partial(stepwise, frozen=False), stepwise, "last column"),
+    "a cell that runs on": Fault(partial(stepwise, frozen=False), stepwise, "pooling"),
     "flipped with its padding": Fault(
         lambda m, x, n: m.gru(x.flip(1))[0].flip(1),
         lambda m, x, n: m.gru(pack(to_right(x.flip(1), n), n))[1][-1],
-        "backwards",
+        "backward",
         "gru",
     ),
     "no ignore_index": Fault(
         lambda m, x, n: next_token(m, x),
         lambda m, x, n: next_token(m, x, ignore_index=0),
-        "counts pad steps",
+        "loss",
         ids=True,
     ),
     "positions count the padding": Fault(
         lambda m, x, n: m.linear(m.tokens(x) + m.positions(torch.arange(x.size(1)).to(x)[None])),
         lambda m, x, n: m.linear(m.tokens(x) + m.positions(real(x, n, "left").cumsum(1))),
-        "on the left",
+        "left",
         "positions",
         "left",
         ids=True,

@@ -265,3 +265,124 @@ def test_trials_use_a_few_rows_of_distinct_lengths_in_a_revealing_order(lengths,
 def test_bad_input_is_refused(arguments, options, error, words):
     with pytest.raises(error, match=words):
         sv.probe(*arguments, **options)
+
+
+class Pool(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Embedding(20, 4)
+
+    def forward(self, input_ids, attention_mask=None):
+        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        return pool(self.embed(input_ids), mask)
+
+
+def test_a_dict_gets_only_what_the_model_requires():
+    assert not sv.probe(Pool(), {"input_ids": IDS}).ok
+    assert not sv.probe(Tagger(), {"ids": IDS}).ok
+    assert sv.probe(Pool(), TOKENS).ok and sv.probe(Pool(), IDS).ok
+    assert sv.probe(lambda ids, lengths: mean(m.tokens(ids), lengths), {"ids": IDS}).ok
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        nn.DataParallel,
+        lambda model: nn.DataParallel(nn.DataParallel(model)),
+        lambda model: torch.jit.trace(model, (IDS, MASK.long())),
+        lambda model: torch.jit.freeze(torch.jit.trace(model, (IDS, MASK.long()))),
+    ],
+)
+def test_a_wrapped_model_gets_its_mask(wrap):
+    model = wrap(Pool().eval())
+    assert sv.probe(model, IDS, mask=MASK.long()).ok and sv.probe(model, TOKENS).ok
+
+
+@pytest.mark.parametrize(
+    ("x", "mask", "model", "how"),
+    [
+        (X.transpose(0, 1), MASK.T, lambda x, mask: (x * mask[..., None]).sum(0), {}),
+        (
+            X[:, :4].transpose(0, 1),
+            MASK[:, :4].T,
+            lambda x, mask: x[..., 0] * mask,
+            {"batch_first": False},
+        ),
+        (X, MASK[..., None], lambda x, mask: (m.linear(x) * mask).sum(1), {}),
+        (X.mT, MASK[:, None], lambda x, mask: ((x + 1) * mask).sum(2), {"time_axis": 2}),
+    ],
+)
+def test_the_mask_keeps_its_shape(x, mask, model, how):
+    for report in (
+        sv.probe(model, x, mask=mask, **how),
+        sv.probe(model, {"x": x, "mask": mask}, **how),
+    ):
+        assert report.ok and {f.code for f in report.findings} <= {"needs-pad-value"}, report
+
+
+@pytest.mark.parametrize(
+    "use", [lambda static: static.mean(1), lambda static: static @ torch.ones(7)]
+)
+def test_an_entry_that_is_as_wide_by_chance_is_not_cut(use):
+    batch = {"x": X, "lengths": N, "static": torch.randn(4, 7)}
+    report = sv.probe(lambda x, static, lengths: x + use(static)[:, None, None], batch)
+    assert report.ok and not [f for f in report.findings if f.level == "warning"], report
+    assert not sv.probe(lambda x, static, lengths: x.mean(1) + use(static)[:, None], batch).ok
+
+
+def test_an_entry_that_the_model_lays_on_the_steps_is_cut():
+    batch = {"x": X, "lengths": N, "gain": torch.rand(4, 7)}
+    assert sv.probe(lambda x, gain, lengths: mean(x * gain[..., None], lengths), batch).ok
+    assert not sv.probe(lambda x, gain, lengths: (x * gain[..., None]).mean(1), batch).ok
+
+
+@pytest.mark.parametrize("name", ["tgt", "target_ids", "label_ids", "ner_tags", "y"])
+def test_labels_of_any_name_are_extended_with_minus_100(name):
+    def loss(batch):
+        return F.cross_entropy(m.vocabulary(m.gru(m.tokens(batch["x"]))[0]).mT, batch[name])
+
+    full = cases.batch((4, 4, 4), ids=True)[0]
+    assert sv.probe(loss, {"x": full, name: full.clone()}, key="x").ok
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_generated_columns_are_compared(steps):
+    def generate(input_ids, attention_mask):
+        return torch.cat([input_ids, (input_ids[:, -1:] * 3 + torch.arange(steps)) % 20], 1)
+
+    assert sv.probe(generate, {name: entry.flip(1) for name, entry in TOKENS.items()}).ok
+    assert sv.probe(generate, TOKENS).findings[0].cause == "generated-after-padding"
+
+
+def test_a_forecast_is_generated_too():
+    def forecast(x):
+        return torch.cat([x, 0.9 * x[:, -1:]], 1)
+
+    assert sv.probe(forecast, X.flip(1), N, side="left").ok
+    assert sv.probe(forecast, X, N).findings[0].cause == "generated-after-padding"
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_query_by_key_mask_is_cut_along_both_axes(side):
+    x, n = cases.batch(side=side)
+    keys, ones = real(x, n, side)[:, None], torch.ones(4, 7, 7, dtype=torch.bool)
+
+    def model(x, attention_mask):
+        return F.scaled_dot_product_attention(*[x[:, None]] * 3, attention_mask)[:, 0]
+
+    batch = {"x": x, "lengths": n}
+    assert sv.probe(model, batch | {"attention_mask": (keys & ones)[:, None]}).ok
+    assert not sv.probe(model, batch | {"attention_mask": ones[:, None]}).ok
+
+
+def test_positions_are_rebuilt_by_the_callers_own_rule():
+    def model(input_ids, position_ids):
+        return m.tokens(input_ids) + m.positions(position_ids)
+
+    batch = {name: entry.flip(1) for name, entry in TOKENS.items()}
+    counted = (batch["attention_mask"].cumsum(1) - 1).clamp(min=0)
+    assert sv.probe(model, batch | {"position_ids": counted}).ok
+    for columns in (torch.arange(7).expand(4, 7), torch.arange(7)[None]):
+        assert sv.probe(model, batch | {"position_ids": columns}).layer == "positions"
+        assert sv.probe(model, TOKENS | {"position_ids": columns}).ok

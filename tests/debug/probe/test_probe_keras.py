@@ -25,7 +25,7 @@ def test_m30_a_convolution_drops_the_mask():
     masking, conv, rnn = L.Masking(), L.Conv1D(6, 3, padding="causal"), L.GRU(3, name="reader")
     report = sv.probe(keras.Sequential([masking, conv, rnn]), X)
     assert not report.ok and report.layer == "reader"
-    assert "Conv1D" in report.findings[0].message
+    assert report.findings[0].cause == "keras-mask-lost"
     assert sv.probe(lambda x: rnn(conv(x), mask=masking.compute_mask(x)), X).ok
 
 
@@ -104,4 +104,35 @@ def test_a_layer_that_takes_no_mask_is_not_told_to_pass_one():
     keras.utils.set_random_seed(0)
     layers = [keras.layers.Embedding(10, 32, mask_zero=True), keras.layers.GlobalMaxPooling1D()]
     report = sv.probe(keras.Sequential(layers), np.array([[7, 2, 0, 0], [5, 9, 4, 1]]))
-    assert "takes no mask" in report.findings[0].message
+    assert report.findings[0].cause == "keras-maskless"
+
+
+@pytest.mark.parametrize("masked", [True, False])
+@pytest.mark.parametrize("form", ["functional", "sequential", "predict"])
+def test_a_fixed_width_model_runs_at_other_widths_if_its_layers_can(form, masked):
+    ids, layers = keras.Input((7,), dtype="int32"), [L.Embedding(20, 4, mask_zero=masked), L.GRU(3)]
+    model = keras.Sequential([ids, *layers])
+    model = keras.Model(ids, layers[1](layers[0](ids))) if form == "functional" else model
+    report = sv.probe(model.predict_on_batch if form == "predict" else model, IDS)
+    assert report.ok == masked and not [f for f in report.findings if f.level == "warning"], report
+    if form == "functional":
+        with pytest.raises(ValueError, match="incompatible"):
+            model(IDS[:, :5])
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_variables_behind_tf_function_are_put_back(traced):
+    norm, counter = L.BatchNormalization(), tf.Variable(0.0)
+    norm(X)
+
+    @tf.function
+    def model(x):
+        counter.assign_add(1)
+        return norm(x, training=True)
+
+    if traced:
+        model(X)
+    before = [variable.numpy().tolist() for variable in (counter, *norm.variables)]
+    assert sv.probe(model, tf.constant(X + 3), LENGTHS).layer == norm.name
+    assert [variable.numpy().tolist() for variable in (counter, *norm.variables)] == before
+    assert not tf.config.functions_run_eagerly()

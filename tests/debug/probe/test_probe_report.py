@@ -52,7 +52,7 @@ def test_a_huge_batch_gives_a_small_report():
         lambda x: sizes.append(len(x)) or x.flip(1).cumsum(1).flip(1) / x.size(1), x, n
     )
     assert not report.ok and max(sizes) == 5 and len(sizes) <= 20
-    assert "per 125 steps" in str(report) and len(str(report)) < 2500
+    assert "for 125 steps" in str(report) and len(str(report)) < 2500
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -89,7 +89,7 @@ SHORT = torch.tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 0, 0, 0]])
 
 @pytest.mark.parametrize(
     ("padding", "cause"),
-    [(lambda real: 1 - real.float(), "float mask"), (lambda real: real, "inverted")],
+    [(lambda real: 1 - real.float(), "mask-ineffective"), (lambda real: real, "mask-ineffective")],
 )
 def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
     torch.manual_seed(0)
@@ -100,7 +100,7 @@ def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
         return encoder(embed(ids), src_key_padding_mask=padding(attention_mask))
 
     report = sv.probe(model, SHORT)
-    assert not report.ok and cause in str(report.findings[0])
+    assert not report.ok and report.findings[0].cause == cause
     assert torch.backends.mha.get_fastpath_enabled()
 
 
@@ -123,3 +123,38 @@ def test_targets_with_a_width_of_their_own(pad, ok):
     batch = {"source": SHORT, "labels": torch.tensor([[4, 1, pad], [6, pad, pad], [2, 8, 1]])}
     assert "key='labels'" in str(sv.probe(loss, batch, key="source"))
     assert sv.probe(loss, batch, key="labels").ok == ok
+
+
+def heading_ink(report):
+    return report._picture._scene.blocks[0].items[0].ink
+
+
+def test_the_heading_is_green_only_for_what_was_tested():
+    x, n = cases.batch()
+    assert heading_ink(sv.probe(m.linear, x, n)) == "good"
+    for model, options, words in [
+        (lambda x: x * torch.ones(7, 1), {}, "the amount of padding"),
+        (lambda x, n: cases.mean(x, n), {"causal": True}, "later steps"),
+        (lambda x: torch.cat([m.linear(x), m.linear(x[:, -1:])], 1), {}, "the added columns"),
+        (lambda x: m.linear(x).detach(), {"train": True}, "gradients"),
+    ]:
+        report = sv.probe(model, x, n, **options)
+        assert report.ok and heading_ink(report) == "warn", report
+        assert f"not tested: {words}" in str(report).splitlines()[0]
+
+
+@pytest.mark.parametrize("value", [torch.inf, -torch.inf, torch.nan])
+def test_a_loss_that_is_not_finite_is_named(value):
+    report = sv.probe(lambda x, lengths: x.sum() + value, *cases.batch())
+    assert [f.code for f in report.findings] == ["nothing-compared", "non-finite"]
+
+
+@pytest.mark.parametrize("name", ["a\x1b[31m", "a\u202eb", "a\rb"])
+def test_a_layers_name_and_error_stay_text(name):
+    def refuse(x):
+        raise ValueError(name)
+
+    model = nn.Sequential()
+    model.add_module(name, type(name, (nn.Softmax,), {})(1))
+    for report in (sv.probe(model, *cases.batch()), sv.probe(refuse, *cases.batch())):
+        assert not report.ok and str(report).replace("\n", "").isprintable()

@@ -3,7 +3,9 @@
 import copy
 import random
 import warnings
+from collections import defaultdict, deque
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,3 +133,55 @@ def test_counters_and_logs_are_put_back():
     assert sv.probe(model, torch.tensor([[1.5, 2.5], [3.5, 0]]), [2, 1]).ok
     assert (model.step, model.log, model.seen) == (0, ["start"], {})
     assert not hasattr(model, "last")
+
+
+class Hoarder(nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.book, self.scale = nn.Embedding(size, 4, max_norm=1), nn.Parameter(torch.ones(size, 4))
+        self.swapped, self.steps, self.table = (
+            nn.Parameter(torch.ones(2)),
+            torch.zeros(()),
+            np.zeros(2),
+        )
+        self.queue, self.sizes, self.counts = deque([1], 2), {0}, defaultdict(list, a=[])
+        self.inner, self.generator = SimpleNamespace(calls=0), torch.Generator()
+
+    def hoard(self, x):
+        self.scale.data[0].mul_(0.9)
+        self.swapped.data = self.swapped + 1
+        self.steps += 1
+        self.table += 1
+        self.inner.calls += 1
+        self.queue.append(len(x)), self.sizes.add(len(x)), self.counts["a"].append(self.counts[1])
+        torch.rand(1, generator=self.generator), self.book(torch.arange(9))
+        return x * 2
+
+    forward = hoard
+
+    def state(self):
+        tensors = [*self.parameters(), self.steps, self.generator.get_state()]
+        held = (self.table, self.queue, self.sizes, self.counts, self.inner)
+        return [tensor.detach().numpy().tobytes() for tensor in tensors], repr(held)
+
+
+class Pipeline:
+    def __init__(self, model):
+        self.parts = {"model": model}
+
+    def predict(self, x):
+        return self.parts["model"].hoard(x)
+
+
+@pytest.mark.parametrize("size", [9, 300_000], ids=["small", "copied on a write"])
+@pytest.mark.parametrize(
+    "reach",
+    [lambda m: m, lambda m: m.hoard, lambda m: Pipeline(m).predict, lambda m: lambda x: m.hoard(x)],
+)
+def test_whatever_a_model_holds_is_put_back(reach, size):
+    model, (x, n) = Hoarder(size), cases.batch()
+    before = model.state()
+    assert sv.probe(reach(model), x, n).ok
+    assert model.state() == before
+    model(x)
+    assert model.state() != before

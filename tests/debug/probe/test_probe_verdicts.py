@@ -38,7 +38,7 @@ def test_a_fault_is_caught_with_its_layer_and_likely_cause(name):
     report = probed(fault.faulty, side=fault.side, ids=fault.ids)
     assert not report.ok
     assert report.layer == fault.layer, report
-    assert fault.cause in report.findings[0].message, report
+    assert report.findings[0].cause == fault.cause, report
     assert "probably" in report.findings[0].message.lower()
     assert report.findings[0].fix
 
@@ -60,7 +60,7 @@ def test_a_corrected_model_passes_in_every_precision(name):
         assert report.ok and report.layer is None and not codes(report, "warning"), report
 
 
-@pytest.mark.parametrize("name", [n for n, f in FAULTS.items() if "pad steps" not in f.cause])
+@pytest.mark.parametrize("name", [n for n, f in FAULTS.items() if f.cause != "loss"])
 def test_half_precision_hides_no_fault_but_a_small_one_in_a_loss(name):
     fault = FAULTS[name]
     for dtype in DTYPES[1:]:
@@ -143,19 +143,19 @@ def test_autocast_counts_as_half_precision():
 
 
 def test_atol_and_rtol_replace_the_tolerance():
-    def leaks_a_little(m, x, n):
+    def leaks(m, x, n):
         return mean(x, n) + 5 + 1e-3 * x.size(1)
 
-    assert not probed(leaks_a_little).ok
-    assert probed(leaks_a_little, atol=0.1).ok
-    assert probed(leaks_a_little, rtol=0.01).ok
-    assert not probed(leaks_a_little, atol=1e-4, rtol=1e-4).ok
+    assert not probed(leaks).ok
+    assert probed(leaks, atol=0.1).ok
+    assert probed(leaks, rtol=0.01).ok
+    assert not probed(leaks, atol=1e-4, rtol=1e-4).ok
 
 
 def test_dropout_stops_the_probe():
     report = probed(lambda m, x, n: m.lstm.train()(x)[0])
     assert [finding.code for finding in report.findings] == ["not-deterministic"]
-    assert ".eval()" in report.findings[0].fix
+    assert report.findings[0].cause == "dropout"
     assert report.layer == "lstm"
 
 
@@ -249,17 +249,73 @@ def test_numpy_models(dtype, pad):
 def test_nan_as_the_pad_value():
     x = np.array([[1.5, 2.5, 0.5], [4.5, np.nan, np.nan]])
     assert sv.probe(lambda x: np.nanmean(x, 1), x, pad=np.nan).ok
-    assert "NaN" in sv.probe(lambda x, mask: (x * mask).sum(1), x, pad=np.nan).findings[0].message
+    assert sv.probe(lambda x, mask: (x * mask).sum(1), x, pad=np.nan).findings[0].cause == "nan"
 
 
-@pytest.mark.gpu
+@pytest.fixture
+def tf32():
+    """monkeypatch cannot restore these flags."""
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    yield
+    matmul.fp32_precision = before
+
+
+def leaks_a_little(m, x, n):
+    return mean(m.gru(x)[0], n) * (1 + 1e-4 * x.size(1))
+
+
+def test_float32_on_a_gpu_is_as_fine_as_on_the_cpu(cuda):
+    assert not probed(leaks_a_little, device="cuda").ok
+    assert torch.backends.cudnn.allow_tf32
+
+
+def test_float32_on_a_gpu_is_coarse_with_tf32(cuda, tf32):
+    assert probed(leaks_a_little, device="cuda").ok
+    assert not probed(leaks_a_little).ok
+
+
 @pytest.mark.parametrize("dtype", DTYPES, ids=["TF32", "float16", "bfloat16"])
-def test_rounding_on_a_gpu_is_no_fault(dtype, monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+def test_rounding_on_a_gpu_is_no_fault(dtype, cuda, tf32):
     for name in ["encoder", "every LSTM output", "strided", "cancels after a norm", "offset"]:
         report = probed(CORRECT[name], SHAPES["many rows"], dtype, device="cuda")
         assert report.ok, (name, report)
     for name in ["M04 bidirectional, unpacked", "M12 stacked convolutions", "unmasked encoder"]:
         assert not probed(FAULTS[name].faulty, dtype=dtype, device="cuda").ok, name
         assert probed(FAULTS[name].corrected, dtype=dtype, device="cuda").ok, name
+
+
+def test_a_layer_whose_difference_goes_nowhere_is_not_named():
+    def unused(m, x, n):
+        m.head(m.both_ways(x)[0][..., 6:])
+        return m.linear(x).mean(1)
+
+    def half_used(m, x, n):
+        return m.head(m.both_ways(x)[0][..., :6]).mean(1)
+
+    def then_a_fault(m, x, n):
+        m.both_ways(x)
+        return cases.over_time(m.group_norm, x)
+
+    assert [probed(fn).layer for fn in (unused, half_used, then_a_fault)] == [
+        None,
+        None,
+        "group_norm",
+    ]
+
+
+@pytest.mark.parametrize("leak", [0, 0.01])
+@pytest.mark.parametrize("fill", [0, -torch.inf, torch.finfo(torch.float32).min])
+def test_one_feature_of_a_large_output_is_enough(leak, fill):
+    torch.manual_seed(0)
+    wide = torch.nn.Linear(cases.D, 40_000)
+
+    def model(m, x, n):
+        scores = wide(x)
+        scores[..., ::2] = fill
+        scores[..., 12_345] += leak * x.size(1)
+        return scores
+
+    report = probed(model)
+    assert codes(report) == ["depends-on-batch", "depends-on-padding"] * bool(leak)
+    assert "summed" in str(report)
