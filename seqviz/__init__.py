@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .debug.probe import probe
     from .debug.report import Finding, Report
     from .debug.sight.attention import attention
+    from .debug.sight.influence import influence
     from .debug.survey import Survey, survey
     from .drawing.picture import Picture
     from .drawing.show import show
@@ -30,6 +31,7 @@ _HOMES = {
     "probe": "debug.probe",
     "explain": "debug.explain",
     "attention": "debug.sight.attention",
+    "influence": "debug.sight.influence",
     "survey": "debug.survey",
     "Layout": "core.layout",
     "Picture": "drawing.picture",
@@ -48,6 +50,7 @@ __all__ = [
     "describe",
     "explain",
     "explore",
+    "influence",
     "probe",
     "show",
     "survey",

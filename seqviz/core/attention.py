@@ -28,6 +28,10 @@ class Mask(NamedTuple):
     form: str  # how it was read, in words
     not_additive: bool = False  # torch would add its 0 and 1 to the scores
 
+    def __str__(self) -> str:
+        rows, _, queries, keys = self.shape
+        return f"{self.form}: (batch={rows}, query={queries}, key={keys})"
+
 
 def strips(queries: range, cells_each: int) -> Iterator[slice]:
     most = max(1, _STRIP // cells_each)
@@ -54,6 +58,51 @@ def read_mask(
         form = mask.form.replace("may attend", "is blocked")
         return mask._replace(read=lambda row, queries: ~mask.read(row, queries), form=form)
     return mask
+
+
+def looks_inverted(mask: Mask) -> bool:
+    """Whether, in one of the first rows, steps see others but not themselves."""
+    rows, _, queries, keys = mask.shape
+    some = np.unique(np.linspace(0, queries - 1, 8).astype(int)).tolist()
+    for row in range(min(rows, 8) if queries == keys and "additive" not in mask.form else 0):
+        lines = np.array([mask.read(row, slice(query, query + 1)).any((0, 1)) for query in some])
+        if lines.any() and not lines[range(len(some)), some].any():
+            return True
+    return False
+
+
+def read_unexplained(value: Any, grid: tuple[int, int] | None, *, either_way: bool) -> Mask | None:
+    """A mask that came without keywords, or None if it cannot be read or does not fit."""
+    try:
+        mask = read_mask(value, grid)
+    except (TypeError, ValueError):
+        return None
+    return read_mask(value, grid, blocked=True) if either_way and looks_inverted(mask) else mask
+
+
+def is_query_by_key(value: Any) -> bool:
+    """Whether its shape and its values alone show an array to be such a mask."""
+    shape = tuple(value.shape) if is_array(value) else ()
+    if not (2 <= len(shape) <= 4 and all(shape) and 1 < shape[-1] <= MAX_STEPS):
+        return False
+    four = len(shape) == 4 and shape[1] == 1
+    if shape[-2] != shape[-1] and not (four and shape[2] == 1):
+        return False
+    if "float" not in (dtype := dtype_name(value)):
+        return four and dtype == "bool"
+    some = to_numpy(value[(*[slice(8)] * (len(shape) - 2), slice(None, None, -(-shape[-2] // 64)))])
+    return bool(((some == 0) | (some < BLOCKS / 2)).all() and some.any() and not some.all())
+
+
+def keys_in_sight(value: Any, grid: tuple[int, int], *, either_way: bool) -> np.ndarray | None:
+    """Shape (batch, time), False on the keys that no query sees. None if it hides no key."""
+    if (mask := read_unexplained(value, grid, either_way=either_way)) is None:
+        return None
+    real = np.zeros(grid, bool)
+    for row in range(len(real)):
+        for queries in strips(range(mask.shape[2]), mask.shape[1] * mask.shape[3]):
+            real[row] |= mask.read(row, queries).any((0, 1))
+    return real if real.any() and not real.all() else None
 
 
 def _fitted(shape: tuple[int, ...], grid: tuple[int, int] | None) -> Shape:

@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .attention import Mask, Reader, strips
+from .attention import Mask, Reader, read_unexplained, strips
 from .errors import MAX_CELLS
 from .layout import Layout
+from .reading import Batch, Entry, Field
+from .roles import named
 from .typeset import count
 
 PAD, ANY = -1, -2  # in place of a document: a pad step, and a query that belongs to no one document
+_PADDING = ("mask", "key padding mask")
 
 
 class Tally(NamedTuple):
@@ -45,6 +48,7 @@ class Sight:
     causal: bool = False
     described: bool = True  # a batch says where padding and documents are
     heads: int = 1
+    measured: bool = False
     blocks: np.ndarray | None = None  # (rows, keys): each key's column, or -1 if it has none
 
     @property
@@ -65,6 +69,9 @@ class Sight:
         if self.blocks is None:
             return np.broadcast_to(keys, self.documents.shape)
         return np.stack([(self.blocks == n).argmax(1) for n in range(self.blocks.max() + 1)], 1)
+
+    def query_name(self, row: int, query: int) -> str:
+        return f"t{self.places[row, query]}" if self.aligned else f"q{query}"
 
     def by_key(self, row: int, columns: np.ndarray, keys: slice = slice(None)) -> np.ndarray:
         if self.blocks is None:
@@ -126,6 +133,28 @@ def declared(mask: Mask, layout: Layout | None, *, causal: bool = False) -> Sigh
         owners = documents.max(1, keepdims=True)
     numbers, described = np.arange(rows), layout is not None
     return Sight(mask.read, numbers, documents, owners, places, aligned, causal, described, heads)
+
+
+def in_record(batch: Batch) -> Iterator[tuple[Entry, Mask, Sight, Field | None]]:
+    """Each query-by-key mask, with the field that holds its keys, if one fits."""
+    entries = batch.entries.values()
+    for entry in (entry for entry in entries if entry.role == "attention mask"):
+        name = named(entry.path[-1])
+        sides = (field for field in batch.fields if ("target" in field.named) == ("target" in name))
+        for field in (*sorted(sides, key=lambda field: field is not batch.main), batch.main, None):
+            layout = field.layout if field else None
+            grid = (len(layout.lengths), layout.width) if layout else None
+            if mask := read_unexplained(entry.value, grid, either_way="either way" in name):
+                if field and any(e.role in _PADDING and e.of == field.path for e in entries):
+                    mask = _with_padding(mask, field.layout)
+                yield entry, mask, declared(mask, layout), field
+                break
+
+
+def _with_padding(mask: Mask, layout: Layout) -> Mask:
+    """A model that takes a padding mask as well combines the two."""
+    form = f"{mask.form}, with the padding mask"
+    return mask._replace(read=lambda row, part: mask.read(row, part) & layout.mask[row], form=form)
 
 
 def pattern_of(sight: Sight) -> str | None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ...core.attention import Mask, read_mask
+from ...core.attention import Mask, looks_inverted, read_mask
 from ...core.frameworks import is_array, is_loader, to_numpy
-from ...core.reading import Field, read
-from ...core.sight import PAD, Sight, declared
+from ...core.reading import Batch, Field, How, read
+from ...core.roles import named
+from ...core.sight import Sight, declared, in_record
 from ...drawing.views import Options
 from ..report import Finding, Report
 from .verdict import Look, crossings, empty_lines, report, settings
@@ -54,13 +54,14 @@ def attention(
         )
     field = None if batch is None else read(batch, lengths, reading).main
     layout = field.layout if field else None
+    if field and not field.layout.lengths.any():
+        raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
     if field:
         _refuse_a_padding_mask(attn_mask, field)
     grid = (len(layout.lengths), layout.width) if layout else None
     mask = read_mask(attn_mask, grid, blocked=blocked, size=size)
     sight = declared(mask, layout, causal=causal)
-    source = f"{mask.form}: (batch={mask.shape[0]}, query={mask.shape[2]}, key={mask.shape[3]})"
-    return report(sight, field, look, source, [*of_mask(mask, sight)], [*_remarks(mask, sight)])
+    return report(sight, field, look, str(mask), [*of_mask(mask, sight)], [*_remarks(mask, sight)])
 
 
 def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
@@ -74,6 +75,17 @@ def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
             "attention adds a float mask to the scores, so every key would still be seen.",
             "Pass mask.bool(), or 0 where a key is seen and -inf where it is not.",
         )
+
+
+def of_record(batch: Batch, how: How) -> Iterator[Finding]:
+    """For `check`. A fault is only a warning if the model may add a mask of its own."""
+    for entry, mask, sight, field in in_record(batch):
+        for finding in of_mask(mask, sight):
+            is_whole = "transformer" in named(entry.path[-1])  # such a model uses it as it is
+            if finding.code == "sees-padding" and field:
+                is_whole &= field.basis != "pad" or how.pad is not None
+            level = "warning" if finding.level == "error" and not is_whole else finding.level
+            yield replace(finding, level=level, message=f"{entry.name}: {finding.message}")
 
 
 def _refuse_a_padding_mask(value: Any, field: Field) -> None:
@@ -92,8 +104,6 @@ def _remarks(mask: Mask, sight: Sight) -> Iterator[str]:
         yield f"The {sight.heads} heads differ: a cell counts as seen if any head sees it."
     if sight.shape[1] == 1 < sight.shape[2] and sight.causal:
         yield "The one query stands at the last key. Expand a mask that is meant for every query."
-    if sight.aligned and "additive" not in mask.form and (sight.owners[0] != PAD).any():
-        queries = np.flatnonzero(sight.owners[0] != PAD)[:8].tolist()
-        if not any(mask.read(0, slice(q, q + 1))[:, 0, sight.places[0, q]].any() for q in queries):
-            other = "leave out" if mask.form.endswith("blocked") else "pass"
-            yield f"Steps do not see themselves. If the mask is inverted, {other} blocked=True."
+    if looks_inverted(mask):
+        other = "leave out" if mask.form.endswith("blocked") else "pass"
+        yield f"Steps do not see themselves. If the mask is inverted, {other} blocked=True."

@@ -78,7 +78,7 @@ def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[
     return How(**how, vocab=vocab), look._replace(options=options)
 
 
-def crossings(sight: Sight, *, measured: bool = False) -> Iterator[Finding]:
+def crossings(sight: Sight) -> Iterator[Finding]:
     """A finding for each rule that some cell breaks, with the first such cell."""
     for code, rule in RULES.items():
         if (counts := sight.tally.faults.get(code)) is None:
@@ -94,7 +94,7 @@ def crossings(sight: Sight, *, measured: bool = False) -> Iterator[Finding]:
             f"In {count(int(counts.sum()), 'cell')}, {rule.fault}. The first: "
             f"{_query(sight, row, query)} sees {seen_there}."
         )
-        fix = rule.for_a_model if measured else rule.for_a_mask
+        fix = rule.for_a_model if sight.measured else rule.for_a_mask
         yield Finding(code, "error", message, fix, _rows(sight, counts))
 
 
@@ -124,8 +124,8 @@ def empty_lines(sight: Sight) -> Iterator[Finding]:
 
 
 def _query(sight: Sight, row: int, query: int) -> str:
-    name = f"t{sight.places[row, query]}" if sight.aligned else f"q{query}"
-    return f"{name} of row {sight.rows[row]}" if len(sight.rows) > 1 or sight.rows[0] else name
+    name = sight.query_name(row, query)
+    return f"{name} of row {sight.rows[row]}" if sight.rows.any() else name
 
 
 def _rows(sight: Sight, flags: np.ndarray) -> tuple[int, ...]:
@@ -139,8 +139,6 @@ def report(
     source: str,
     findings: Sequence[Finding],
     remarks: Sequence[str],
-    *,
-    measured: bool = False,
     untested: str = "",
 ) -> Report:
     """`untested` is the code of a rule that could not be applied."""
@@ -150,9 +148,7 @@ def report(
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]
 
     def scene(undrawable: frozenset[str]) -> Scene:
-        body = draw_sight(
-            sight, field, replace(look.options, undrawable=undrawable), measured=measured
-        )
+        body = draw_sight(sight, field, replace(look.options, undrawable=undrawable))
         title, width = titled(look.title, undrawable), max(body.width, 560)
         said = [
             prose(heading, "heading" if title.blocks else "title", ink, width),
