@@ -12,6 +12,7 @@ import numpy as np
 
 from .errors import Fault
 from .frameworks import dtype_name, is_a, is_array, to_numpy
+from .layout import side_of
 from .typeset import brief, count
 
 MAX_STEPS = 65_536
@@ -90,19 +91,22 @@ def is_query_by_key(value: Any) -> bool:
         return False
     if "float" not in (dtype := dtype_name(value)):
         return four and dtype == "bool"
-    some = to_numpy(value[(*[slice(8)] * (len(shape) - 2), slice(None, None, -(-shape[-2] // 64)))])
+    every = -(-shape[-2] // 64)
+    some = to_numpy(value[(*[slice(8)] * (len(shape) - 2), slice(None, None, every))])
+    if len(shape) == 2 and some[:, ::every].diagonal().any():
+        return False  # a square batch's padding mask, where some row ends before its own number
     return bool(((some == 0) | (some < BLOCKS / 2)).all() and some.any() and not some.all())
 
 
 def keys_in_sight(value: Any, grid: tuple[int, int], *, either_way: bool) -> np.ndarray | None:
-    """Shape (batch, time), False on the keys that no query sees. None if it hides no key."""
+    """Shape (batch, time), False on the keys that no query sees. None unless they end rows."""
     if (mask := read_unexplained(value, grid, either_way=either_way)) is None:
         return None
     real = np.zeros(grid, bool)
     for row in range(len(real)):
         for queries in strips(range(mask.shape[2]), mask.shape[1] * mask.shape[3]):
             real[row] |= mask.read(row, queries).any((0, 1))
-    return real if real.any() and not real.all() else None
+    return real if real.any() and not real.all() and side_of(~real) else None
 
 
 def _fitted(shape: tuple[int, ...], grid: tuple[int, int] | None) -> Shape:
