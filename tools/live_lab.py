@@ -115,7 +115,7 @@ def live_lab(*, windowed: bool = False) -> Iterator[Lab]:
 
 
 def _address(server: subprocess.Popen, home: Path) -> str:
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 300
     while server.poll() is None and time.monotonic() < deadline:
         for file in (home / "runtime").glob(f"jpserver-{server.pid}.json"):
             if text := file.read_text():

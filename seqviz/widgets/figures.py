@@ -39,7 +39,8 @@ class Figure:
 @contextmanager
 def own_figures() -> Iterator[None]:
     """Figures made inside take the rows' colours, and are closed, or a notebook would show them."""
-    from matplotlib import cycler, rcParams
+    from matplotlib import rcParams
+    from matplotlib.rcsetup import cycler
 
     style: dict[Any, Any] = {
         "axes.prop_cycle": cycler(color=palette_for("light").rows),
