@@ -107,6 +107,3 @@ def _spec(features: list, size: int | None, fixed: str, options: str) -> str:
     if size is None:
         return f"tf.io.RaggedFeature({dtypes[0]})"
     return f"tf.io.{fixed}({[size] if size > 1 else []}, {dtypes[0]}{options})"
-
-
-is_record = is_example

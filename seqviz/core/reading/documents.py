@@ -48,10 +48,10 @@ def with_documents(field: Field, sources: list[Leaf], how: How) -> Field:
     (first, starts), *others = found
     for other, own in others:
         if (differ := own != starts).any():
-            fault = _disagreement(first, other, differ)
+            clash = _disagreement(first, other, differ)
             if not first.asked:
-                return replace(field, faults=(fault,))
-            field = replace(field, doubts=(*field.doubts, fault))
+                return replace(field, faults=(clash,))
+            field = replace(field, doubts=(*field.doubts, clash))
     if starts.sum(axis=1).max() < 2:
         return field
     said = f"Took the documents from {label_of(first.path)}; else pass documents=."

@@ -18,7 +18,9 @@ def entry_of(
     leaf: Leaf, field: Field | None, lead: Field | None, leads: list[Field], how: How
 ) -> Entry:
     """`field` is the leaf's own, and `lead` the one that it describes or follows."""
-    entry = Entry(leaf.path, leaf.value, leaf.role, lead and lead.path, guessed=leaf.guessed)
+    entry = Entry(
+        leaf.path, leaf.value, leaf.role, lead.path if lead else None, guessed=leaf.guessed
+    )
     if field and lead:
         axes, pad = field.axes, more_padding(field, how)
         return entry._replace(per_step=True, axes=axes, pad=pad, batch_axis=(axes or (0,))[0])
@@ -76,6 +78,3 @@ def context_line(name: str, value: Any) -> str:
     shown = [f"{item:.3g}" if isinstance(item, float) else brief(item) for item in first]
     more = f", … {total - len(shown):,} more" if total > len(shown) else ""
     return f"{name}: {listed(shown)[:-1]}{more}]"
-
-
-from .structure import key_of, label_of  # noqa: E402, F401

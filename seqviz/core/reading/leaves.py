@@ -16,7 +16,7 @@ from .nested import Shape, is_list
 from .sequences import padded_shape
 from .structure import Leaves, Path, are_pairs, flatten, label_of, matching, rank
 
-MASKS = ("mask", "key padding mask")
+MASKS: tuple[Role, ...] = ("mask", "key padding mask")
 DOCUMENTS = ("positions", "offsets", "document ids", "document lengths")
 DRAWN = ("values", "labels", "loss mask", "positions", "document ids", "other")
 KEYWORDS: dict[Role, str] = {
@@ -192,5 +192,5 @@ def _is_one_example(values: Leaves) -> bool:
     # One number says how long an example is, or how wide a batch.
     length, shape = to_numpy(lengths[0].value), longest.shape
     if shape is None or length.dtype.kind not in "iu":
-        return shape is None and length == len(longest.value)
-    return length == shape[0] or (length < shape[0] and length != shape[1])
+        return shape is None and bool(length == len(longest.value))
+    return bool(length == shape[0] or (length < shape[0] and length != shape[1]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def _fit(guide: Leaf, field: Leaf) -> int:
     if guide.role != "lengths":
         return _SNUG * bool(guide.shape and guide.shape[:2] in grids)
     lengths = guide.whole_numbers
-    for rows, width in grids if lengths is not None else ():
+    for rows, width in grids:
         if lengths is not None and len(lengths) == rows and lengths.max() <= width:
             return _SNUG if lengths.max() == width else _LOOSE
     return 0
@@ -138,39 +139,51 @@ def by_values(
 
     `alone` is the field as its pad value shows it.
     """
-    found = []
-    for other in others:
-        for guide in _as_guides(other, field):
-            read = read_guided(field, [guide], how)
-            filled = read.layout.lengths > 0
-            if (
-                read.faults
-                or read.doubts
-                or not (filled.all() if guide.role in MASKS else filled.any())
-            ):
-                continue
-            layout, seen = read.layout, _padding_seen(read, how)
-            if seen and guide.role != "lengths" and seen.side != layout.side:
-                seen = None
-            exact = np.array_equal(alone.layout.mask, layout.mask)
-            borne_out = exact or bool(seen and (seen.clean or guide.role != "lengths"))
-            full = layout.lengths == layout.width
-            unpadded = not alone.layout.padding_share and how.pad is None
-            if guide.role == "lengths":
-                likely = full.any() and (seen or unpadded or full.all())
-                likely = likely or (seen and seen.value != alone.pad)
-                likely = guess and likely and other.is_unnamed and layout.lengths.all()
-            else:
-                likely = full.any() and unpadded and not other.is_unnamed
-            if borne_out or likely:
-                score = exact, borne_out, guide.role != "lengths", seen is not None
-                found.append((score, guide, other))
+    found = [
+        (evidence, guide, other)
+        for other in sorted(others, key=lambda other: repr(other.path))
+        for guide in _as_guides(other, field)
+        if (evidence := _evidence(field, alone, guide, how, guess=guess))
+    ]
+    # Lengths show which axis is the batch, and a mask does not.
+    rows = {e.rows for e, _, _ in found if e.borne_out and not e.is_mask}
+    found = [candidate for candidate in found if not rows or candidate[0].rows in rows]
     if not found:
         return []
-    found.sort(key=lambda candidate: repr(candidate[2].path))
-    (_, borne_out, _, _), guide, other = max(found, key=lambda candidate: candidate[0])
-    other.role, other.guessed = guide.role, not borne_out
+    evidence, guide, other = max(found, key=lambda candidate: candidate[0])
+    other.role, other.guessed = guide.role, not evidence.borne_out
     return [other]
+
+
+class _Evidence(NamedTuple):
+    """For an entry being a guide, the weightiest first."""
+
+    exact: bool  # it gives what the pad value gives
+    borne_out: bool
+    is_mask: bool
+    leaves_one_value: bool
+    rows: int
+
+
+def _evidence(field: Leaf, alone: Field, guide: Leaf, how: How, *, guess: bool) -> _Evidence | None:
+    read, is_mask = read_guided(field, [guide], how), guide.role in MASKS
+    layout, seen = read.layout, _padding_seen(read, how)
+    filled, full = layout.lengths > 0, layout.lengths == layout.width
+    if read.faults or read.doubts or not (filled.all() if is_mask else filled.any()):
+        return None
+    if seen and is_mask and seen.side != layout.side:
+        seen = None
+    exact = np.array_equal(alone.layout.mask, layout.mask)
+    borne_out = exact or bool(seen and (seen.clean or is_mask))
+    unpadded = not alone.layout.padding_share and how.pad is None
+    if is_mask:
+        likely = full.any() and unpadded and not guide.is_unnamed
+    else:
+        reaches = full.any() and (seen or unpadded or full.all())
+        other_pad = seen and seen.value != alone.pad
+        likely = guess and guide.is_unnamed and filled.all() and (reaches or other_pad)
+    evidence = _Evidence(exact, borne_out, is_mask, seen is not None, len(filled))
+    return evidence if borne_out or likely else None
 
 
 def _as_guides(leaf: Leaf, field: Leaf) -> list[Leaf]:

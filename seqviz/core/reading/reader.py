@@ -23,30 +23,18 @@ _ONE_STEP = (
 )
 
 
-def read(batch: Any, lengths: Any, how: How, from_loader: bool = False) -> Batch:
-    if from_loader:
-        return raising_faults(read_leniently(batch, lengths, how, from_loader=True))
+def read(batch: Any, lengths: Any, how: How) -> Batch:
     return raising_faults(read_leniently(batch, lengths, how))
 
 
-def read_one(batch: Any, lengths: Any, how: How, from_loader: bool = False) -> Field:
-    return only_field(read(batch, lengths, how, from_loader))
+def read_one(batch: Any, lengths: Any, how: How) -> Field:
+    return only_field(read(batch, lengths, how))
 
 
 def read_leniently(
-    batch: Any,
-    lengths: Any,
-    how: How,
-    *,
-    as_record: bool | None = None,
-    guess: bool = True,
-    from_loader: bool = False,
+    batch: Any, lengths: Any, how: How, *, as_record: bool | None = None, guess: bool = True
 ) -> Batch:
     """Like `read`, but a field that can still be drawn keeps its faults instead of raising."""
-    if from_loader:
-        from .pages import Pages
-
-        return Pages(None, lengths, how).read_leniently(batch)
     guides = (lengths, how.mask, how.key_padding_mask, how.documents)
     names_entries = how.key is not None or any(isinstance(value, str | int) for value in guides)
     is_plain = isinstance(batch, tuple | list) and adapter_for(batch) is arrays

@@ -65,7 +65,11 @@ class _Reader:
             paths = set(matching(values, how.key, "key"))
             under = [leaf for leaf in self.leaves if leaf.path in paths]
             self.keyed = [leaf for leaf in drawn if leaf.path in paths] or under[:1]
-        self.chosen = self.keyed or drawn or [leaf for leaf in self.leaves if is_texts(leaf.value)]
+        self.chosen = (
+            self.keyed
+            or drawn
+            or [leaf for leaf in self.leaves if leaf.path and is_texts(leaf.value)]
+        )
         if not self.chosen or len(drawn) > MAX_FIELDS:
             raise ValueError(
                 f"The record has {len(drawn):,} entries with a batch axis and a time axis; it "
@@ -262,6 +266,3 @@ class _Reader:
         self.fields[leaf] = (
             labels.held_against(field, lead, self.how) if lead and not decoded else field
         )
-
-
-IGNORED_LABEL, TOKEN_NAMES = -100, ("input_ids", "tokens", "ids")

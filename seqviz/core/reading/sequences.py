@@ -86,7 +86,7 @@ def _with_own_mask(container: Padded, how: How) -> How:
     if (axes := stated_axes(tuple(container.values.shape), how)) is None:
         axes, how = (0, 1), replace(how, batch_first=True)
     if max(axes) < mask.ndim:  # a step is real if any of its values is
-        mask = np.moveaxis(mask, axes, (0, 1)).any(axis=tuple(range(2, mask.ndim)))
+        mask = np.asarray(np.moveaxis(mask, axes, (0, 1)).any(axis=tuple(range(2, mask.ndim))))
     return replace(how, key_padding_mask=~mask)
 
 
@@ -97,11 +97,10 @@ def padded_shape(value: Any) -> Shape | None:
         return tuple(container.values.shape) if container.mask is None else None
     if not isinstance(container, list):
         return None
-    widths = {
-        len(row) if isinstance(row, list) else row.shape[0] if _is_vector(row) else None
-        for row in container
-    }
-    return (len(container), *widths) if len(widths) == 1 and None not in widths else None  # type: ignore[return-value]
+    if not all(isinstance(row, list) or _is_vector(row) for row in container):
+        return None
+    widths = set(map(len, container))
+    return (len(container), *widths) if len(widths) == 1 else None
 
 
 def _is_vector(row: Any) -> bool:

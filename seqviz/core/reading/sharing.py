@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -79,7 +79,7 @@ def verdict(field: Field, lead: Field, how: How) -> Verdict:
     return "perhaps shared" if padding.any() or field.role == "values" else "shared"
 
 
-def own_pad(store: Dense, lead: Field, how: How) -> object:
+def own_pad(store: Dense, lead: Field, how: How) -> Any:
     """What a field that is padded by itself would hold: ids are padded like the lead's."""
     if how.pad is None and lead.holds_ids and "int" in store.dtype:
         pad = lead.padding_value()
