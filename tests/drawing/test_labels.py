@@ -104,7 +104,7 @@ def test_the_overview_keeps_the_three_kinds(rows):
 def test_documents_have_a_colour_each_and_the_collators_positions_and_offsets(tokenizer):
     flatten = transformers.DataCollatorWithFlattening(return_flash_attn_kwargs=True)
     batch = flatten(examples(tokenizer), return_tensors="np")
-    picture = sv.show(batch, vocab=tokenizer, batch_first=True)
+    picture = sv.show(batch, vocab=tokenizer)
     words, labels = list(placed(picture, Cell)), list(placed(picture, Label))
     below = [int(label.text) for label in labels if label.style == "small"]
     above = [int(label.text) for label in labels if label.style == "strong"]

@@ -49,7 +49,9 @@ class Scale(NamedTuple):
         ends = self.spell(self.low), self.spell(self.high)
         start = f"{name}  {ends[0]}".lstrip()
         left = math.ceil(text_width(start, "small")) + 6
-        bar = self.pixels(np.linspace(self.low / 2, self.high / 2, 2 * _HALF + 1)[None] * 2)
+        unit = max(-self.low, self.high)  # the ends themselves may overflow
+        low, high = self.low / unit, self.high / unit
+        bar = self._replace(low=low, high=high).pixels(np.linspace(low, high, 2 * _HALF + 1)[None])
         end = ends[1] + "  (some padding lies beyond)" * self.padding_beyond
         items: list[Item] = [
             Label(0, 8, start, "small", "muted", "start"),
