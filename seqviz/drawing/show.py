@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ..core.attention import is_query_by_key
 from ..core.layout import Side
 from ..core.reading import Batch, How, read
 from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
-from .views import Options, captions, draw
+from .views import Options, captions, draw, titled
+from .views.attention import bare_mask
 from .views.spelling import vocab_from
 
 
@@ -65,6 +67,10 @@ def show(
         ignore_index,
         vocab,
     )
+    stated = any(value is not None for value in (lengths, step, *vars(how).values()))
+    if view == "auto" and not stated and is_query_by_key(batch):
+        zoom = Options(rows=rows, times=times)
+        return picture_of(lambda lacking: bare_mask(batch, zoom, titled(title, lacking)), theme)
     found, lookup = read(batch, lengths, how), vocab_from(vocab)
     names, end = vocab_from(tags, "tags"), how.special("eos")
     options = Options(view, lookup, rows, times, step, pad=how.pad, tags=names, end=end)

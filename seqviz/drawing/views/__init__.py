@@ -9,6 +9,7 @@ from ...core.reading import Batch, Field, Labels
 from ...core.typeset import Style, brief, listed, printable, shorten
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
+from .attention import masks_in
 from .choice import VIEWS, view_of, views_for
 from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
 from .remarks import Remark
@@ -41,6 +42,7 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     drawn = {sheet.field.path for section in found for sheet in section.sheets}
     style: Style = "title" if not above.blocks else "heading" if len(found) > 1 else "body"
     parts = [_headed(section, style, said) for section in found]
+    parts += masks_in(batch, each.get(batch.main, first))
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
     if left_out := [field.name for field in batch.fields if field.path not in drawn] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]
