@@ -54,10 +54,9 @@ def with_documents(field: Field, sources: list[Leaf], how: How) -> Field:
             field = replace(field, doubts=(*field.doubts, clash))
     if starts.sum(axis=1).max() < 2:
         return field
+    field = replace(field, layout=replace(field.layout, _starts=starts))
     said = f"Took the documents from {label_of(first.path)}; else pass documents=."
-    return replace(field, layout=replace(field.layout, _starts=starts)).noting(
-        *[said] * (not first.asked)
-    )
+    return field if first.asked else field.noting(said)
 
 
 def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
@@ -81,10 +80,8 @@ def _without_padding_documents(field: Field, sources: list[Leaf], how: How) -> F
             totals = np.array([row.sum() for row in counts], np.int64)
             if len(totals) == store.rows and (totals <= layout.width).all():
                 told = replace(layout, lengths=totals, assumptions=())
-                by_runs = (totals >= layout.lengths).all() or (
-                    ~told.mask <= _last_runs(field)
-                ).all()
-                if by_runs:
+                drops_nothing = (totals >= layout.lengths).all()
+                if drops_nothing or (~told.mask <= _last_runs(field)).all():
                     return replace(field, layout=told, basis="documents", doubts=())
             continue
         try:
@@ -111,15 +108,13 @@ def _cut_at_last_document(field: Field, store: Dense, starts: np.ndarray, how: H
         pad = last[padding.argmax()].item() if padding.max() > 1 else 0
     padding *= last == pad
     runs = run_lengths(store.equals(pad), "right")
-    if not padding.any() and (
-        runs.max() > 1 or (how.pad is not None and pad != how.special("eos"))
-    ):
+    is_end, said = pad == how.special("eos"), []
+    if padding.any():
+        said = [f"Read a last document that holds only {pad} as padding; else pass mask=."]
+    elif runs.max() > 1 or (how.pad is not None and not is_end):
         return field  # the padding is part of the last document
-    said = [f"Read a last document that holds only {pad} as padding; else pass mask=."]
-    if not padding.any():
-        said = [f"Assumed that a last {pad} is real; else pass mask=."] * bool(
-            runs.any() and pad != how.special("eos")
-        )
+    elif runs.any() and not is_end:
+        said = [f"Assumed that a last {pad} is real; else pass mask=."]
     layout = Layout(store.width - padding, store.width, "right", tuple(said))
     return replace(field, layout=layout, pad=pad, basis="documents", doubts=())
 
@@ -130,8 +125,8 @@ def _per_step(source: Leaf, field: Field, code: str) -> np.ndarray:
     if values is None and source.rank == 2:
         rows = read_field(source.value, None, How(side=field.layout.side))
         fits = np.array_equal(rows.layout.lengths, field.layout.lengths)
-        values = np.zeros(grid, rows.array().dtype) if fits else None
-        if values is not None:
+        if fits:
+            values = np.zeros(grid, rows.array().dtype)
             values[field.layout.mask] = rows.array()[rows.layout.mask]
     elif values is not None and values.shape == grid[::-1] and field.time_first:
         values = values.T

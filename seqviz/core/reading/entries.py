@@ -36,13 +36,9 @@ def entry_of(
         counted = [own for own in leads if np.array_equal(own.layout.lengths, numbers)]
         entry = entry._replace(role="lengths", of=counted[0].path) if counted else entry
     rows = len(leads[0].layout.lengths)
-    sizes = (
-        tuple(leaf.value.shape)[:2]
-        if is_array(leaf.value)
-        else (len(leaf.value),)
-        if isinstance(leaf.value, list | tuple)
-        else ()
-    )
+    sizes = tuple(leaf.value.shape)[:2] if is_array(leaf.value) else ()
+    if isinstance(leaf.value, list | tuple):
+        sizes = (len(leaf.value),)
     shared = leaf.role == "offsets" or (leaf.role == "attention mask" and leaf.rank < 3)
     return entry._replace(batch_axis=sizes.index(rows)) if rows in sizes and not shared else entry
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..attention import is_query_by_key
 from ..errors import MAX_CELLS
 from ..frameworks import dtype_name, is_array, to_numpy
 from ..roles import Name, Role, lists_documents, named
@@ -155,11 +156,13 @@ def _role_by_name(leaf: Leaf, sequences: set) -> Role:
         if leaf.rank == 2 and lists_documents(name):
             return "document lengths"
         return "lengths" if leaf.shape and leaf.shape[1:] == (1,) else "other"
+    if name.role is None and "either way" in name and is_query_by_key(leaf.value):
+        return "attention mask"
     if leaf.rank > 2 and (name.role in MASKS or "attention" in name):
         axes = sum(size > 1 for size in (leaf.shape or (0, 2, 2))[1:])
         if axes < 2 and name.role and leaf.is_binary:  # shaped for broadcasting
             return name.role
-        return "attention mask" if "attention" in name else "other"
+        return "attention mask" if "attention" in name or is_query_by_key(leaf.value) else "other"
     if name.role in ("positions", "document ids", "loss mask") and leaf.rank > 2:
         return "values" if name.text == "positions" else "other"
     if name.text == "positions" and is_array(leaf.value) and "int" not in dtype_name(leaf.value):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..attention import keys_in_sight
 from ..frameworks import is_array
 from . import labels, pairing, sharing
 from .axes import BATCH_FIRST
@@ -169,6 +170,8 @@ class _Reader:
             others = [other for other in self.leaves if other.path and other not in taken]
             if used := pairing.by_values(leaf, field, others, how, guess=self.guess):
                 field = pairing.read_guided(leaf, used, how)
+            elif how.pad is None:
+                field = self._under_attention(leaf, field, how)
         company = sources or sum("transformer" in other.name for other in self.leaves) > 1
         tokenized = any("transformer" in guide.name for guide in used) or (
             "transformer" in leaf.name and bool(company or how.special("pad") is not None)
@@ -181,6 +184,17 @@ class _Reader:
         field = replace(field, path=leaf.path, role=leaf.role, tokenized=tokenized)
         self.lead_of |= dict.fromkeys([*used, *(s for s in sources if s.role not in DRAWN)], leaf)
         return with_documents(field.noting(*pairing.taken(used)), sources, how)
+
+    def _under_attention(self, leaf: Leaf, field: Field, how: How) -> Field:
+        """The keys that a query-by-key mask hides from every query are padding."""
+        grid = len(field.layout.lengths), field.layout.width
+        for other in (other for other in self.leaves if other.role == "attention mask"):
+            if ("target" in other.name) == ("target" in leaf.name) and leaf.role == "values":
+                real = keys_in_sight(other.value, grid, either_way="either way" in other.name)
+                if real is not None:
+                    said = f"Took the padding from {label_of(other.path)}; else pass mask=."
+                    return pairing.read_guided(leaf, [Leaf(real, (), "mask")], how).noting(said)
+        return field
 
     def _place(self, leaf: Leaf) -> None:
         """Put a field under a lead, or make it one."""

@@ -57,8 +57,10 @@ def verdict(field: Field, lead: Field, how: How) -> Verdict:
             return "shared"
     if field.holds_ids and (ignored := store.equals(how.ignored)).any():
         lengths = (~ignored).sum(axis=1)
-        targets = side_of(ignored) == "right" and lengths.astype(bool).mean() > 0.5
-        return "its own" if targets and (lengths != lead.layout.lengths).any() else "shared"
+        shorter = set((lead.layout.lengths - lengths).tolist())
+        if side_of(ignored) != "right" or lengths.astype(bool).mean() <= 0.5 or shorter == {0}:
+            return "shared"
+        return "perhaps its own" if shorter == {1} else "its own"  # tags may skip the end token
 
     found = store.equals(own_pad(store, lead, how))
     if found.any() and np.array_equal(found, padding):

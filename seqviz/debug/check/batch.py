@@ -13,6 +13,7 @@ from ...core.typeset import printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import MAX_LINES, Options, draw
 from ..report import Finding
+from ..sight.attention import of_record
 from . import fields
 from .labels import end_token, of_labels
 from .spots import LEVELS, Spot, from_fault
@@ -29,6 +30,9 @@ def spots_in(batch: Batch, lengths: Any, how: How, *, shifted: bool) -> Spots:
             name = labels.field.name if labels.field else ""
             found = (s._replace(entry=name) for s in of_labels(labels, batch, how, shifted=shifted))
             spots.get(labels.of.path, spots[batch.main.path]).extend(found)
+    if not _misread(batch.main):
+        unmarked = np.zeros_like(batch.main.layout.mask)  # the mask's own panel marks them
+        spots[batch.main.path] += [Spot(finding, unmarked) for finding in of_record(batch, how)]
     return spots
 
 
