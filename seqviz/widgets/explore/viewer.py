@@ -121,8 +121,10 @@ class Viewer(LivePicture):
         self._set(self._first_row, max=rows - 1)
         self._set(self._first_time, max=max(width - 1, 0))
         view, views = self._view.value, self._views(batch)
+        if view not in (*views, self._options.view):  # it suited another page or entry
+            view = view_of(batch, "auto")
         views = views if view in views else [view, *views]
-        if tuple(views) != self._view.options:
+        if (tuple(views), view) != (self._view.options, self._view.value):
             self._set(self._view, options=views, value=view)
         is_big = not all(fits_labels(field, len(batch.fields)) for field in batch.fields)
         reveal(self._zooming, is_big or self._zoom.value)
