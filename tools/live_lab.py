@@ -60,7 +60,11 @@ class Lab:
 
     def stop(self) -> None:
         self._server.terminate()
-        self._server.wait()
+        try:
+            self._server.wait(60)
+        except subprocess.TimeoutExpired:  # one that is still starting may miss the signal
+            self._server.kill()
+            self._server.wait()
 
     def open(self, name: str, width: int = 1400, height: int = 1100, scale: float = 1) -> Page:
         """A notebook of `folder`, as it is stored, with its kernel ready."""
