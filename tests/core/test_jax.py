@@ -18,7 +18,8 @@ def test_a_batch_is_read_in_its_own_dtype(dtype):
     x = jnp.asarray(X, dtype)
     assert sv.describe(x).lengths.tolist() == LENGTHS.tolist()
     assert dtype in str(sv.show(x)) and sv.check(x).ok
-    assert not sv.check(x.at[1, 2, 0].set(jnp.nan)).ok
+    findings = sv.check(x.at[1, 2, 0].set(jnp.nan)).findings
+    assert [f.rows for f in findings if f.code == "non-finite"] == [(1,)]
 
 
 def test_rows_and_records():

@@ -31,7 +31,8 @@ def is_a(value: Any, *names: str) -> bool:
     >>> is_a(np.zeros(1), "Tensor", "ndarray"), is_a(np.zeros(1), "torch.ndarray")
     (True, False)
     """
-    return not _class_names(type(value)).isdisjoint(names)
+    kind: Any = type(value)
+    return not _class_names(kind).isdisjoint(names)
 
 
 @lru_cache(maxsize=512)

@@ -90,7 +90,8 @@ class Caller:
         masks = [PADDING if self.how.mask is None else REAL] * self.how.has_mask
         in_order = keys and len(keys) == len(required) and not any(map(roles.get, required))
         if not is_dict and (in_order or not slots):
-            ways = [[(key,) for key in keys]] if keys else [[main, s] for s in (LENGTHS, *masks)]
+            ways: list[list[Source]] = [[main, second] for second in (LENGTHS, *masks)]
+            ways = [[(key,) for key in keys]] if keys else ways
             return [*(dict(enumerate(way)) for way in ways), {0: main}]
 
         takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
@@ -118,11 +119,11 @@ class Caller:
             whole_first = len(bound) == 1 and (is_dict or "batch" in slots[0].name)
             return [{0: ()}, bound] if whole_first else [bound, {0: ()}]
         # Some models do arithmetic on a mask, which booleans refuse.
-        swaps = {
+        swaps: dict[Source, Source] = {
             REAL: ONES,
             LENGTHS: masks[0] if masks and LENGTHS not in roles.values() else LENGTHS,
         }
-        other = {name: swaps.get(source, source) for name, source in bound.items()}  # type: ignore[arg-type]
+        other = {name: swaps.get(source, source) for name, source in bound.items()}
         return [bound] if other == bound else [bound, other]
 
     def _source(self, parameter: str, required: bool) -> str | None:

@@ -179,7 +179,7 @@ def _digest(value: Any) -> str:
 
     def summed(array: Any) -> Any:
         values = to_numpy(array).ravel()
-        return zlib.crc32(values.view(np.uint8)) if values.dtype.kind in "biufc" else None
+        return zlib.crc32(values.view(np.uint8).data) if values.dtype.kind in "biufc" else None
 
     return repr(plain(value, summed))
 

@@ -9,6 +9,7 @@ from ...drawing.scene import MAX_WIDTH, Face, Ink, Label, Scene, drawing, prose,
 from ...drawing.views.grid import grid
 from ..report import Level, Report
 from .experiment import Difference, Experiment
+from .plans import Row
 from .results import FOLD
 from .running import Runner
 from .training import largest
@@ -33,7 +34,9 @@ def framed(scene: Scene, report: Report, level: Level, advice: tuple[str, ...]) 
     """With the headline above it, and the layer, cause, fix and assumptions below."""
     headline, footnotes = report._headline.split("\n", 1)
     layer = [prose(f"First layer that differs: {report.layer}", "strong")] if report.layer else []
-    ending = stack(*layer, *map(prose, advice), prose(footnotes, "small", "muted"), gap=6)
+    ending = stack(
+        *layer, *map(prose, filter(None, advice)), prose(footnotes, "small", "muted"), gap=6
+    )
     top = stack(unspoken(prose(headline, "title", _INKS[level])), scene)
     return stack(top, unspoken(ending), gap=11)
 
@@ -49,7 +52,7 @@ def _number(value: float) -> str:
 
 def _cells(runner: Runner, rows: list[Difference]) -> tuple:
     """A line for each row. An output with no steps gets one cell, after the input's layout."""
-    output, lines = rows[0].output, {}
+    output, lines = rows[0].output, dict[Row, np.ndarray]()
     stepwise, most = output.kind != "rows", max(largest(d.sizes) for d in rows)
     for d in sorted(rows, key=lambda d: d.row):  # a row may be compared in several parts
         steps = max(len(output.values[d.pair[0]][d.row]), d.start + len(d.sizes))
@@ -77,6 +80,7 @@ def _cells(runner: Runner, rows: list[Difference]) -> tuple:
     remarks = {
         f"Each cell stands for {span} steps": span > 1,
         "Rows are cut or repeated to vary the padding": any(" " in label for label in labels),
+        "A dot was not compared": any((s == _NOT_COMPARED).any() for s in lines.values()),
         f"Features are summed, {FOLD} at a time": runner.features,
     }
     columns = [f"t{start}" for start in starts] + ([] if stepwise else ["", "out"])

@@ -184,7 +184,8 @@ class Rebuilder:
             return masks
         if entry.batch_axis is None and len(self.layout.lengths) > 1:  # one for all rows
             ahead = np.subtract.outer(*[np.arange(plan.width)] * 2)
-            return masks[..., *(np.clip(a, 0, masks.shape[-1] - 1) for a in (ahead, -ahead))]
+            last = masks.shape[-1] - 1
+            return masks[..., ahead.clip(0, last), (-ahead).clip(0, last)]
         is_additive = masks.dtype.kind == "f" and masks.max() <= 0
         blocked = min(masks.min(), -1e4) if is_additive else 0
         if padding.any():
