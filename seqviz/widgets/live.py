@@ -26,8 +26,8 @@ _CSS, _JS = ((files(__package__) / name).read_text("utf-8") for name in ("live.c
 _SCRIPT = f'<style onload="with (window) {{ {escape(svg.SCRIPT + _JS)} }}">{_CSS}</style>'
 # Stored with the notebook. Its rule hides the error that stands for a widget with no kernel.
 _NOTE = (
-    f'<style>.jp-OutputArea:has(.seqviz-stored) > :has(> [data-mime-type="{WIDGET}"])'
-    ":not(:has(.jp-OutputArea-output > *)){display:none}</style>"
+    "<style>.jp-OutputArea:has(.seqviz-stored) .jp-OutputArea-output.lm-Panel:not(:has(*))"
+    "{display:none}</style>"
     '<em class="seqviz-stored">Run this cell to get the controls.</em>'
 )
 

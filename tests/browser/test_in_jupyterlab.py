@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import ipywidgets
 import pytest
 from playwright.sync_api import expect
 
@@ -86,7 +87,12 @@ def test_typing_redraws_and_a_mistake_keeps_the_picture(page):
     explorer = run(page)
     rows = explorer.get_by_label("Rows, one a line")
     rows.fill("")
-    rows.press_sequentially("1 2 3\n4", delay=20)
+    rows.press_sequentially("1 2 3", delay=20)
+    if ipywidgets.__version__.startswith("7."):
+        page.keyboard.insert_text("\n")  # JupyterLab 4 swallows Enter in any Textarea of 7.x
+    else:
+        rows.press("Enter")
+    rows.press("4")
     expect(picture(explorer)).to_contain_text("batch_sizes = [2, 1, 1]")
     rows.press_sequentially(" <b>")
     expect(explorer.get_by_role("alert")).to_contain_text("'<b>' is not a number")
