@@ -18,7 +18,8 @@ _MOVE = """async ([number, key, target]) => {
     const output = document.querySelectorAll('.jp-CodeCell')[number];
     const shown = () => output.querySelector(target);
     const before = shown(), start = performance.now();
-    output.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key}));
+    const handle = [...output.querySelectorAll('.noUi-handle')].find(one => one.offsetParent);
+    handle.dispatchEvent(new KeyboardEvent('keydown', {key}));
     const frame = () => new Promise(requestAnimationFrame);
     while (!shown() || shown() === before || shown().complete === false) await frame();
     await frame();

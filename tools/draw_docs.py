@@ -118,7 +118,7 @@ def explorer_film(path: Path) -> None:
             page.evaluate("flights.forEach(flight => flight.finish())")
         widget.get_by_role("button", name="Move the tokens").click()
         for _ in range(5):
-            widget.locator(".noUi-handle").first.press("ArrowRight")
+            widget.get_by_role("slider", name="Time step").press("ArrowRight")
             shoot(1100)
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
