@@ -47,7 +47,8 @@ def read_mask(
         mask = _from_blocks(value, grid)
     elif callable(value) and not isinstance(value, type):
         shape = _fitted(_shape_from(size, grid), grid)
-        mask = Mask(shape, _evaluated(value, shape), "mask_mod, True may attend")
+        form = f"mask_mod{' of head 0' * (shape[1] == 1)}, True may attend"
+        mask = Mask(shape, _evaluated(value, shape), form)
     else:
         mask = _from_array(value, grid)
     if size is not None and _shape_from(size, None)[2:] != mask.shape[2:]:
@@ -89,10 +90,13 @@ def is_query_by_key(value: Any) -> bool:
     four = len(shape) == 4 and shape[1] == 1
     if shape[-2] != shape[-1] and not (four and shape[2] == 1):
         return False
-    if "float" not in (dtype := dtype_name(value)):
-        return four and dtype == "bool"
+    dtype = dtype_name(value)
+    if "float" not in dtype and not (four and (dtype == "bool" or "int" in dtype)):
+        return False
     every = -(-shape[-2] // 64)
     some = to_numpy(value[(*[slice(8)] * (len(shape) - 2), slice(None, None, every))])
+    if four and ((some == 0) | (some == 1)).all():
+        return True
     if len(shape) == 2 and some[:, ::every].diagonal().any():
         return False  # a square batch's padding mask, where some row ends before its own number
     return bool(((some == 0) | (some < BLOCKS / 2)).all() and some.any() and not some.all())
@@ -232,9 +236,9 @@ def _evaluated(mod: Callable[..., Any], shape: Shape) -> Reader:
 
         return to_numpy(create_mask(moved, 1, heads, queries.stop - queries.start, keys)[0])
 
-    ways = [broadcast(torch.from_numpy), mapped] if torch else []
+    ways = [broadcast(np.asarray)]
     problems = []
-    for read in (*ways[:1], broadcast(np.asarray), *ways[1:]):
+    for read in [broadcast(torch.from_numpy), *ways, mapped] if torch else ways:
         try:
             # A function that reduces over its arguments answers otherwise for one query alone.
             some = next(strips(range(shape[2]), heads * keys))

@@ -127,3 +127,27 @@ def test_a_following_picture_takes_the_hosts_theme(opened):
         page.set_content(f'<body data-jp-theme-light="{host}">{drawn}')
         shots[name] = page.locator("svg").screenshot()
     assert shots["in light"] == shots["light"] != shots["dark"] == shots["in dark"]
+
+
+def test_pointing_at_a_query_lights_up_the_keys_that_it_sees(opened):
+    window = np.triu(np.tri(4, dtype=bool), -1)
+    page = opened(sv.attention(window, [[0, 1, 2, 3]], vocab=WORDS))
+
+    def lit():
+        boxes = [box.bounding_box() for box in page.locator("#wide .sv-pointed:visible").all()]
+        keys = page.locator("#wide text.sv-mono[transform]").all()
+        middles = {key.text_content(): key.bounding_box() for key in keys}
+        return [
+            word
+            for word, at in middles.items()
+            if any(box["x"] < at["x"] + at["width"] / 2 < box["x"] + box["width"] for box in boxes)
+        ]
+
+    assert lit() == []
+    page.locator("#wide .sv-token").nth(2).locator("g").first.hover()
+    assert lit() == ["model", "a"]
+    expect(page.locator(".sv-address")).to_have_text("a sees model a")
+    page.mouse.move(0, 0)
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    assert lit() == ["to", "model"]

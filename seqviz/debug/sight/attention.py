@@ -33,7 +33,7 @@ def attention(
 ) -> Report:
     """Draw which keys each query may see, and hold the mask against its batch.
 
-    >>> report = attention(np.tri(3, dtype=bool), [[0, 7, 8]], [2], side="left")
+    >>> report = attention([[1, 0, 0], [1, 1, 0], [1, 1, 1]], [[0, 7, 8]], [2], side="left")
     >>> report.findings[0].code, report.sees.shape
     ('sees-padding', (1, 3, 3))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -63,5 +64,6 @@ def influence(
             measured = Measurement(runner, focus, causal)
         except Unmeasurable as reason:
             return reason.report
-    said = str(runner.binding), measured.findings, measured.remarks, measured.untested
-    return report(measured.sight, field, look, *said)
+    call = re.sub(r"(\w+)=batch\['\1'\]", r"\1", str(runner.binding))
+    said = measured.findings, measured.remarks, measured.untested
+    return report(measured.sight, field, look, call, *said)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from ...core.sight import ANY, PAD, Sight
-from ...core.typeset import count, listed, printable
+from ...core.typeset import listed, printable
 from ..probe.outputs import Output
 from ..probe.plans import Plan, Row, documents_in
 from ..probe.results import leaves
@@ -18,6 +20,12 @@ from .verdict import blind, crossings
 
 MOST_BLOCKS = 64
 _DECADES = 3  # of movement, between the darkest cell and the palest
+_DISCRETE = "The output is whole numbers: a move too small to change one is missed."
+_COARSE = "Half precision hides small moves: float32 would show more."
+_MIXED = (
+    "The rows move each other, and were changed together: a cell may be another row's doing. "
+    "sv.probe says why; rows=slice(0, 1) measures one alone."
+)
 
 
 class Unmeasurable(Exception):
@@ -55,59 +63,49 @@ class Measurement:
         """Find the outputs, and how far rounding can move them."""
         runner, base = self.runner, self.base
         self.reshaped = [base.wider(), *(base.alone(row) for row in self.rows if row.length)]
-        again, fresh = base._replace(change="again"), base._replace(change="real")
-        for plan in (again, *self.reshaped, fresh):
+        again = base._replace(change="again")
+        for plan in (again, *self.reshaped, base._replace(change="real")):
             runner.run(plan)
-        self._choose_outputs()
+        self._choose(runner.outputs())
         if again in runner.errors or any(moves.any() for moves in self._moves(again).values()):
             raise Unmeasurable(
                 "The same call gives two different results, so a move would prove nothing.",
                 "Turn dropout and sampling off, as model.eval() does, and reset any kept state.",
                 "not-deterministic",
             )
-        runner.run_nudged(max(tolerance.precision for _, tolerance in self.outputs))
-        chosen = {output.name for output, _ in self.outputs}
-        found = runner.outputs()
-        self.outputs = [(o, Tolerance(o, runner)) for o in found.values() if o and o.name in chosen]
-        if left_out := [printable(name) for name in found if name not in chosen]:
-            self.remarks.append(
-                f"Left out: {listed(left_out, 4)[1:-1]}. Return one alone to see it."
-            )
-        if self.outputs[0][1].discrete:
-            self.remarks.append(
-                "The output is whole numbers: a move too small to flip one is missed."
-            )
-        elif self.outputs[0][1].coarse:
-            self.remarks.append("Half precision hides small moves: float32 would show more.")
-        if sum(row.length > 0 for row in self.rows) > 1:
-            self._change_one_row()
+        runner.run_nudged(max(tolerance.precision for tolerance in self.tolerances))
+        self._choose(found := runner.outputs())
+        chosen = [output.name for output in self.outputs]
+        others = [n for n, o in found.items() if n not in chosen and not (o and o.kind == "whole")]
+        longest = self.rows[base.lengths.argmax()]
+        one_row = self._changing([range(base.width * (row == longest)) for row in self.rows])
+        mixed = self._moves(one_row) if len(self.rows) > 1 else {}
+        remarks = {
+            f"Left out: {printable(listed(others, 4)[1:-1])}. Return one alone to see it.": others,
+            _DISCRETE: self.tolerances[0].discrete,
+            _COARSE: self.tolerances[0].coarse,
+            _MIXED: any(moves.any() for row, moves in mixed.items() if row != longest),
+        }
+        self.remarks += [words for words, applies in remarks.items() if applies]
 
-    def _choose_outputs(self) -> None:
-        """Those with the most to tell: a value for each step, and scores rather than ids."""
-        found = [
-            (output, Tolerance(output, self.runner))
-            for output in self.runner.outputs().values()
-            if output and (output.kind != "whole" or len(self.rows) == 1)
-            if any(piece.size for piece in output.values[self.base].values())
-        ]
-        if not found:
+    def _choose(self, found: dict[str, Output | None]) -> None:
+        """The outputs with the most to tell: a value for each step, and scores rather than ids."""
+        ranked = defaultdict(list)
+        for output in filter(None, found.values()):
+            pieces = output.values[self.base].values()
+            if len(pieces) == len(self.rows) and any(piece.size for piece in pieces):
+                tolerance, counts = Tolerance(output, self.runner), tuple(map(len, pieces))
+                shifted = counts != tuple(self.base.lengths)
+                rank = output.kind != "steps", tolerance.discrete, shifted, counts
+                ranked[rank].append((output, tolerance))
+        if not ranked:
             raise Unmeasurable(
                 "The model returns no array with a part for each row.",
                 "Return outputs for each step or each row. For a loss, pass rows=slice(0, 1).",
             )
-
-        def rank(output: Output, tolerance: Tolerance) -> tuple:
-            counts = [len(piece) for piece in output.values[self.base].values()]
-            return output.kind != "steps", tolerance.discrete, counts != self.base.lengths.tolist()
-
-        def steps(output: Output) -> list[int]:
-            return [len(piece) for piece in output.values[self.base].values()]
-
-        best = min(found, key=lambda pair: rank(*pair))
-        self.outputs = [
-            p for p in found if rank(*p) == rank(*best) and steps(p[0]) == steps(best[0])
-        ]
-        self.kind, self.rate, self.counts = best[0].kind, best[0].rate, np.array(steps(best[0]))
+        best = min(ranked, key=lambda rank: rank[:3])
+        self.outputs, self.tolerances = zip(*ranked[best], strict=True)
+        self.aligned, self.counts = not (best[0] or best[2]), np.array(best[3])
 
     def _moves(self, plan: Plan) -> dict[Row, np.ndarray]:
         """For each row of a plan, how far each of its output steps is from the base's."""
@@ -116,7 +114,7 @@ class Measurement:
             return moves
         results = dict(leaves(self.runner.results))
         alike = (plan.rows, plan.width) == (self.rows, self.base.width)
-        for output, tolerance in self.outputs:
+        for output, tolerance in zip(self.outputs, self.tolerances, strict=True):
             before = dict(zip(self.rows, output.values[self.base].values(), strict=True))
             result = results.get(output.name, {}).get(plan)
             after = output.values.get(plan) or ({} if result is None else output.cut(plan, result))
@@ -126,64 +124,43 @@ class Measurement:
                     moves[row] = np.maximum(moves.get(row, 0), gaps)
         return moves
 
-    def _changing(self, blocks: list[range]) -> Plan:
+    def _changing(self, blocks: Sequence[range]) -> Plan:
         """The plan that replaces these columns, a range for each row."""
         firsts = [(self.base.width - row.length) * self.runner.left for row in self.rows]
         steps = (range(b.start - n, b.stop - n) for b, n in zip(blocks, firsts, strict=True))
         return self.base._replace(change="steps", steps=tuple(steps), separators=True)
 
-    def _change_one_row(self) -> None:
-        longest = self.rows[self.base.lengths.argmax()]
-        plan = self._changing([range(self.base.width * (row == longest)) for row in self.rows])
-        if any(moves.any() for row, moves in self._moves(plan).items() if row != longest):
-            self.remarks.append(
-                "The rows move each other, and were changed together: a cell may be another "
-                "row's doing. sv.probe says why; rows=slice(0, 1) measures one alone."
-            )
-
     def _change_each(self, focus: range) -> None:
-        runner, width = self.runner, self.base.width
-        spare = 1 + runner.layout.has_documents
-        most = min(MOST_BLOCKS, runner.most_calls - runner.calls - spare + 1)
+        runner, (rows, width) = self.runner, self.real.shape
+        most = min(MOST_BLOCKS, runner.most_calls - runner.calls - runner.layout.has_documents)
         cuts = [_blocks(documents, most, focus) for documents in self.documents]
-        total = max(map(len, cuts))
-        self.blocks = np.full(self.real.shape, -1)
-        self.moves = np.zeros((len(self.rows), self.counts.max(), total), np.float32)
+        self.blocks = np.full((rows, width), -1)
+        self.moves = np.zeros((rows, self.counts.max(), max(map(len, cuts))), np.float32)
         values, raised = runner.rebuilder.main_values(self.base), ""
-        for column in range(total):
-            blocks = [own[column] if column < len(own) else range(0) for own in cuts]
+        for column, blocks in enumerate(zip_longest(*cuts, fillvalue=range(0))):
             plan = self._changing(blocks)
-            changed = runner.rebuilder.main_values(plan)
-            moves = self._moves(plan)
+            changed, moves = runner.rebuilder.main_values(plan) != values, self._moves(plan)
             runner.results.pop(plan, None)
-            raised = runner.errors.get(plan, raised)
+            raised = f" The model raised {runner.errors[plan]}" if plan in runner.errors else raised
             for i, (row, block) in enumerate(zip(self.rows, blocks, strict=True)):
-                if row in moves and (changed[i, block] != values[i, block]).any():
-                    self.blocks[i, block], self.moves[i, : len(moves[row]), column] = (
-                        column,
-                        moves[row],
-                    )
-                elif moves and not self.counts[i]:
+                if moves and changed[i, block].any():
                     self.blocks[i, block] = column
+                    self.moves[i, : self.counts[i], column] = moves.get(row, 0)
         if not self.moves.any():
             raise Unmeasurable(
-                f"With a step changed, the model raised {raised}"
-                if raised
-                else "No output moved, whichever step was changed.",
+                f"No output moved, whichever step was changed.{raised}",
                 "A step is replaced by another of the batch, so pass steps that differ, such as "
                 "random ones; and check that the output is finite.",
             )
-        self.single = width <= most
-        how = f"Changed blocks of up to {count(max(len(b) for c in cuts for b in c), 'step')}"
+        longest = max(len(block) for blocks in cuts for block in blocks)
         self.remarks.append(
-            f"Changed one step at a time, in {count(runner.calls, 'call')}."
-            if self.single
-            else f"{how}, in {runner.calls} calls: a block is seen if any of its steps is, and "
-            "only queries before it can be found to see the future. times= makes blocks finer."
+            f"Changed blocks of up to {longest:,} steps: a block is seen if any of its steps is, "
+            "and only queries before it can be found to see the future. times= makes blocks finer."
+            if longest > 1
+            else "Measured by changing one step at a time."
         )
         if missed := int((self.blocks < 0).sum()):
-            why = f" The model raised {raised}" if raised else ""
-            self.remarks.append(f"Not changed: {missed:,} of {self.blocks.size:,} steps.{why}")
+            self.remarks.append(f"Not changed: {missed:,} of {self.blocks.size:,} steps.{raised}")
 
     def _of_columns(self, i: int, flags: np.ndarray) -> np.ndarray:
         """The columns of `moves` that hold these steps of a row."""
@@ -193,10 +170,8 @@ class Measurement:
         """A mask may rightly be made from the pad value, which a changed pad step escapes."""
         reshaped, unsure = [self._moves(plan) for plan in self.reshaped], []
         for i, row in enumerate(self.rows):
-            pads, evidence = (
-                self._of_columns(i, ~self.real[i]),
-                [m[row] for m in reshaped if row in m],
-            )
+            pads = self._of_columns(i, ~self.real[i])
+            evidence = [moves[row] for moves in reshaped if row in moves]
             if not evidence and self.moves[i][:, pads].any():
                 unsure.append(row.source)
             still = np.flatnonzero(sum(evidence, np.zeros(self.counts[i])) == 0)
@@ -212,31 +187,25 @@ class Measurement:
 
     def _confirm_crossings(self) -> None:
         """Likewise, a model may find the documents by a token at their borders."""
-        if not self.runner.layout.has_documents or (self.counts != self.base.lengths).any():
+        layout = self.runner.layout
+        if not (layout.has_documents and self.aligned):
             return
-        crossing, inside = np.zeros(self.moves.shape, bool), False
-        for i, row in enumerate(self.rows):
-            own = self.documents[i, self.real[i]]
-            border = np.diff(self.documents[i], prepend=PAD) | np.diff(
-                self.documents[i], append=PAD
-            )
-            for column in self._of_columns(i, self.real[i]):
-                steps = self.blocks[i] == column
-                other = (own != self.documents[i, steps][0]) & (
-                    self.moves[i, : row.length, column] > 0
-                )
-                crossing[i, : row.length, column] = other
-                inside |= other.any() and not border[steps].any()
-        if inside or not crossing.any():
+        crossing = np.zeros(self.moves.shape, bool)
+        for i, (documents, real) in enumerate(zip(self.documents, self.real, strict=True)):
+            border = np.diff(documents, prepend=PAD) | np.diff(documents, append=PAD)
+            for column in self._of_columns(i, real):
+                steps, queries = self.blocks[i] == column, np.s_[i, : real.sum(), column]
+                other = documents[real] != documents[steps][0]
+                crossing[queries] = other & (self.moves[queries] > 0)
+                if crossing[queries].any() and not border[steps].any():
+                    return
+        if not crossing.any():
             return
         i, query, _ = np.argwhere(crossing)[0]
-        alone = next(
-            d for d in documents_in(self.rows[i], self.runner.layout) if query < d.start + d.length
-        )
-        plan = self.base.alone(alone)
-        if self.runner.run(plan):
+        alone = [part for part in documents_in(self.rows[i], layout) if part.start <= query][-1]
+        if self.runner.run(plan := self.base.alone(alone)):
             found = self.runner.outputs()
-            for output, tolerance in self.outputs:
+            for output, tolerance in zip(self.outputs, self.tolerances, strict=True):
                 there = output.values[self.base][self.rows[i]][alone.start :][: alone.length]
                 piece = getattr(found[output.name], "values", {}).get(plan, {}).get(alone)
                 if piece is None or tolerance.excess(there, piece).any():
@@ -245,57 +214,43 @@ class Measurement:
 
     def _sight(self, causal: bool) -> Sight:
         """In the caller's own columns."""
-        rows, width = self.real.shape
-        aligned = self.kind == "steps" and bool((self.counts == self.base.lengths).all())
-        queries = width if aligned else self.counts.max()
+        output, (rows, width) = self.outputs[0], self.real.shape
+        queries = width if self.aligned else self.counts.max()
         largest = self.moves[np.isfinite(self.moves)].max(initial=1e-30)
         shades = np.clip(1 + np.log10(self.moves / largest) / _DECADES, 0.01, 1) * (self.moves > 0)
         seen = np.zeros((rows, 1, queries, self.blocks.max() + 1), np.float16)
         owners, places = np.full((rows, queries), PAD), np.tile(np.arange(queries), (rows, 1))
-        documents, blocks = np.empty((2, rows, width), np.int64)
+        documents, blocks = np.take_along_axis(
+            np.array([self.documents, self.blocks]), self.columns.argsort(1)[None], 2
+        )
         self.lines = []  # for each row, the queries that are real
-        for i, (row, steps) in enumerate(zip(self.rows, self.counts.tolist(), strict=True)):
-            documents[i, self.columns[i]], blocks[i, self.columns[i]] = (
-                self.documents[i],
-                self.blocks[i],
-            )
-            real = self.columns[i, self.real[i]] if row.length else self.columns[i, :1]
-            own = np.full(steps, -1)
-            if self.kind == "steps":  # the last input that an output of a causal model may read
-                spare = max(0, row.length - np.ceil(steps / self.rate))
-                own = (np.ceil(np.arange(1, steps + 1) / self.rate) - 1 + spare).astype(int)
-            lines = real[:steps] if aligned else np.arange(steps)
+        for i, steps in enumerate(self.counts * (self.base.lengths > 0)):
+            real, own = self.columns[i, self.real[i]], np.full(steps, -1)
+            if output.kind == "steps":  # the last input that a causal model's output may read
+                spare = max(0, len(real) - np.ceil(steps / output.rate))
+                own = (np.ceil(np.arange(1, steps + 1) / output.rate) - 1 + spare).astype(int)
+            self.lines.append(lines := real if self.aligned else np.arange(steps))
             places[i, lines] = real[np.minimum(own, len(real) - 1)]
-            owners[i, lines] = documents[i, places[i, lines]] if self.kind == "steps" else ANY
-            owners[i] = owners[i] if row.length else PAD
+            owners[i, lines] = documents[i, places[i, lines]] if output.kind == "steps" else ANY
             seen[i, 0, lines] = shades[i, :steps, : seen.shape[-1]]
-            self.lines.append(lines)
-        if self.single and (blocks >= 0).all():
-            seen = np.take_along_axis(seen, blocks[:, None, None], -1)
-        known = None if self.single and (blocks >= 0).all() else blocks
+        if seen.shape[-1] == width and (blocks >= 0).all():
+            seen, blocks = np.take_along_axis(seen, blocks[:, None, None], -1), None
+        axes = self.numbers, documents, owners, places, self.aligned
         return Sight(
-            lambda row, part: seen[row, :, part],
-            *(self.numbers, documents, owners, places, aligned, causal),
-            measured=True,
-            blocks=known,
+            lambda row, part: seen[row, :, part], *axes, causal, measured=True, blocks=blocks
         )
 
-    def _unmoved(self) -> list[Finding]:
+    def _unmoved(self) -> Iterator[Finding]:
         """An output that nothing moves is a fault if it is NaN. A shifted model has one rightly."""
         sight = self.sight
-        empty, broken = (
-            (sight.tally.seen == 0) & (sight.owners != PAD),
-            np.zeros_like(sight.owners, bool),
-        )
-        for output, _ in self.outputs:
+        empty = (sight.tally.seen == 0) & (sight.owners != PAD)
+        nan, all_changed = np.zeros_like(empty), (self.blocks >= 0).all(1, keepdims=True)
+        for output in self.outputs:
             for i, piece in enumerate(output.values[self.base].values()):
-                broken[i, self.lines[i]] |= (piece != piece).any(1)
-        whole = (self.blocks >= 0).all(1, keepdims=True)
+                nan[i, self.lines[i]] |= (piece != piece).any(1)[: len(self.lines[i])]
         fix = "Let each query see at least itself, pad queries too. sv.probe names the layer."
-        return [
-            *blind(sight, empty & broken, "error", "{} outputs are NaN, whatever is changed.", fix),
-            *blind(sight, empty & ~broken & whole, "note", "No step moves {} outputs.", ""),
-        ]
+        yield from blind(sight, empty & nan, "error", "NaN whatever is changed: {}.", fix)
+        yield from blind(sight, empty & ~nan & all_changed, "note", "Moved by no step: {}.", "")
 
 
 def _blocks(documents: np.ndarray, most: int, focus: range) -> list[range]:

@@ -11,9 +11,10 @@ import numpy as np
 from ...core.reading import Field, How
 from ...core.sight import ANY, PAD, Sight, pattern_of
 from ...core.typeset import brief, count, printable
+from ...drawing.painters.page import PHONE_WIDTH, Page
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
-from ...drawing.scene import Ink, Scene, prose, stack, unspoken
+from ...drawing.scene import MAX_WIDTH, Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, titled
 from ...drawing.views.attention import draw_sight
 from ...drawing.views.spelling import vocab_from
@@ -39,9 +40,8 @@ RULES = {
         "Documents see each other",
         "a step sees another document",
         "Keep each query to its document: allowed & (ids[:, :, None] == ids[:, None, :]).",
-        "Pass a block-diagonal mask. A transformers model makes one from position_ids only with "
-        "use_cache=False and no attention_mask. A convolution or a recurrent state crosses any "
-        "mask: sv.probe names the first layer that leaks.",
+        "Give attention a block-diagonal mask. A convolution or a recurrent state crosses any "
+        "mask. sv.probe names the first layer that leaks, and a fix for it.",
     ),
     "sees-future": Rule(
         "Steps see the future",
@@ -52,6 +52,7 @@ RULES = {
     ),
 }
 _LEVELS = ("error", "warning", "note")
+_SMALL = 1 << 22
 
 
 class Look(NamedTuple):
@@ -99,10 +100,11 @@ def crossings(sight: Sight) -> Iterator[Finding]:
 
 
 def blind(sight: Sight, queries: np.ndarray, level: Any, words: str, fix: str) -> Iterator[Finding]:
-    """`sees-nothing` for these queries, if there are any. `words` has a place for their number."""
+    """`sees-nothing` for these queries, if there are any. `words` has a place to name them."""
     if queries.any():
         first = _query(sight, *np.argwhere(queries)[0].tolist())
-        message = words.format(f"{queries.sum():,} of {queries.size:,}") + f" The first: {first}."
+        number = int(queries.sum())
+        message = words.format(f"{first} and {number - 1:,} more" if number > 1 else first)
         yield Finding("sees-nothing", level, message, fix, _rows(sight, queries))
 
 
@@ -114,12 +116,10 @@ def empty_lines(sight: Sight) -> Iterator[Finding]:
     excused = (sight.owners == PAD) | ((sight.owners == ANY) & ends & ~empty.all(1, keepdims=True))
     excused |= not sight.described
     fix = "Let each query see at least itself: allowed | eye."
-    words = "No key is left for {} queries, which are real. A softmax over no key is NaN."
+    words = "No key is left for {}: real, and NaN in a plain softmax."
     yield from blind(sight, empty & ~excused, "error", words, fix)
-    which = "which are padding" if sight.described and sight.aligned else "which may be padding"
-    words = (
-        f"No key is left for {{}} queries, {which}. Some kernels give NaN there, and it spreads."
-    )
+    which = "padding" if sight.described and sight.aligned else "perhaps padding"
+    words = f"No key is left for {{}}: {which}, but some kernels give NaN there, and it spreads."
     yield from blind(sight, empty & excused, "note", words, fix)
 
 
@@ -147,9 +147,9 @@ def report(
     pattern = [f"Pattern: {name}." for name in [pattern_of(sight)] if name]
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]
 
-    def scene(undrawable: frozenset[str]) -> Scene:
-        body = draw_sight(sight, field, replace(look.options, undrawable=undrawable))
-        title, width = titled(look.title, undrawable), max(body.width, 560)
+    def scene(undrawable: frozenset[str], room: float = MAX_WIDTH) -> Scene:
+        body = draw_sight(sight, field, replace(look.options, undrawable=undrawable, width=room))
+        title, width = titled(look.title, undrawable, room), max(body.width, min(room, 560))
         said = [
             prose(heading, "heading" if title.blocks else "title", ink, width),
             prose(printable(source, undrawable), "mono", "muted", width),
@@ -158,7 +158,11 @@ def report(
         return stack(stack(title, *map(unspoken, said), gap=2), body, gap=10)
 
     words = "\n".join([f"{heading}.", source, *lines])
-    return Report(words, tuple(findings), None, picture_of(scene, look.theme), sight.array)
+    # A small one is built now, as the caller may go on to change the mask.
+    sees = sight.array().copy if np.prod(sight.shape, dtype=float) <= _SMALL else sight.array
+    picture = picture_of(scene, look.theme)
+    picture._page = lambda: Page(picture._scene, scene(frozenset(), PHONE_WIDTH))
+    return Report(words, tuple(findings), None, picture, sees)
 
 
 def _heading(sight: Sight, findings: Sequence[Finding], untested: str) -> tuple[str, Ink]:

@@ -34,11 +34,16 @@ def draw_sight(sight: Sight, field: Field | None, options: Options) -> Scene:
     labelled = max(len(queries), len(keys)) <= _MOST_STEPS
     rows = _rows(sight, options, _MOST_CELLS // (len(queries) * len(keys)) if labelled else _ROWS)
     grids = [_Grid(sight, field, options, row, queries, keys) for row in rows]
-    panels = [grid.panel(labelled) for grid in grids]
+    names = [name for grid in grids for name in grid.names(np.array(keys))] if labelled else []
+    longest = round(max((text_width(name, "mono") for name in names), default=0))
+    panels = [grid.panel(grid.cells(longest) if labelled else grid.overview()) for grid in grids]
     notes = {
-        "Each fault is marked in vermilion (×).": sight.tally.faults,
+        "Faults are vermilion (×).": sight.tally.faults,
         "A stronger colour moves more.": labelled and sight.measured,
-        "Only some heads see a faint cell (+).": labelled and sight.tally.heads_differ,
+        "Only some heads see a faint cell.": labelled and sight.tally.heads_differ,
+        "Steps were changed in blocks.": (
+            sight.blocks is not None and (sight.blocks >= 0).sum(1).max() > sight.starts.shape[1]
+        ),
         "Grey steps (?) were not changed.": any(grid.unknown.any() for grid in grids),
         "Too big to label: to zoom, pass times=slice(0, 24).": not labelled,
         f"Drew rows {listed(sight.rows[rows])} of {len(sight.rows):,}: pick others with rows=.": (
@@ -105,26 +110,26 @@ class _Grid:
         self.blind = (sight.tally.seen[row, queries] == 0) & (self.owners >= 0)
         self.blind &= sight.described and not sight.measured
 
-    def panel(self, labelled: bool) -> Panel:
+    def panel(self, body: Scene) -> Panel:
         real = int((self.sight.documents[self.row] != PAD).sum())
         caption = count(real, "real step" if self.sight.described else "key")
-        body = self._cells() if labelled else self._overview()
         return Panel(f"Row {self.sight.rows[self.row]}", caption, body)
 
-    def _cells(self) -> Scene:
+    def cells(self, longest: int) -> Scene:
+        """`longest` is the width of a key's name in any row, so that rows line up."""
         sight, row = self.sight, self.row
         strips = list(sight.strips(row, self.queries))
         strengths = np.concatenate([sight.by_key(row, s[1], self.across).mean(0) for s in strips])
-        wrong = np.concatenate([self._wrong(part, seen, self.across) for part, _, seen in strips])
+        wrong = np.concatenate([self._wrong(part, seen) for part, _, seen in strips])
         signs = np.select(
             [wrong, self.unknown, strengths == 0, (strengths < 1) & (sight.heads > 1)],
             [*"×?·+"],
             "#",
         ).tolist()
-        tops, sides = self._names(np.array(self.keys)), [f"q{query}" for query in self.queries]
-        sides = self._names(sight.places[row, self.queries]) if sight.aligned else sides
+        tops, sides = self.names(np.array(self.keys)), [f"q{query}" for query in self.queries]
+        sides = self.names(sight.places[row, self.queries]) if sight.aligned else sides
         pitch = 28 if max(strengths.shape) <= 16 else 20
-        size, longest = pitch - 2, round(max(text_width(name, "mono") for name in tops))
+        size = pitch - 2
         turned = longest > size - 2
         above = longest + 8 if turned else 20
         beside = round(max(text_width(name, "cell") for name in sides)) + 10
@@ -163,7 +168,7 @@ class _Grid:
         box = left, top, len(tops) * pitch - 2, len(sides) * pitch - 2
         return replace(self._framed(items, *box, _table(lines)), addresses=addresses)
 
-    def _overview(self) -> Scene:
+    def overview(self) -> Scene:
         shares, wrong = self._binned()
         ends = list(dict.fromkeys([self.queries[0], self.queries[-1]]))
         down = [self.sight.query_name(self.row, query) for query in ends]
@@ -213,11 +218,11 @@ class _Grid:
             wrong.append(np.logical_or.reduceat(marks, edges[:-1]))
         return np.array(shares), np.array(wrong)
 
-    def _wrong(self, part: slice, seen: np.ndarray, keys: slice) -> np.ndarray:
+    def _wrong(self, part: slice, seen: np.ndarray) -> np.ndarray:
         faults = self.sight.faults(self.row, part, seen).values()
-        return self.sight.by_key(self.row, sum(faults, np.zeros_like(seen)), keys)
+        return self.sight.by_key(self.row, sum(faults, np.zeros_like(seen)), self.across)
 
-    def _names(self, steps: np.ndarray) -> list[str]:
+    def names(self, steps: np.ndarray) -> list[str]:
         field, options = self.field, self.options
         if field is None or not (field.holds_ids or "str" in field.dtype):
             return [f"t{step}" for step in steps]

@@ -165,6 +165,13 @@ def test_one_fault_in_a_large_mask_is_drawn_where_it_is_and_can_be_zoomed():
     assert "t1000     ·     ×     ·" in zoomed
 
 
+def test_sees_is_that_of_the_mask_as_it_was():
+    mask = CAUSAL.copy()
+    report = sv.attention(mask)
+    mask[:] = False
+    assert np.array_equal(report.sees[0], CAUSAL)
+
+
 def test_sees_is_built_on_request_and_within_a_limit():
     report = sv.attention(lambda batch, head, query, key: key < 9, size=10_001)
     with pytest.raises(ValueError, match="100,000,000 cells"):

@@ -135,6 +135,22 @@ def test_long_rows_take_at_most_80_calls_and_raise_no_false_alarm(steps, documen
     assert run(convolution(3, 1), causal=True, documents=ids) == {"sees-future"} | crosses
 
 
+def test_rounding_is_not_influence_and_a_small_leak_is():
+    x, _ = batch_of([6, 6])
+
+    def cancelling(x):
+        return (x + x.mean(1, keepdim=True)) - x.mean(1, keepdim=True)
+
+    assert not torch.equal(cancelling(x), x) and sv.influence(cancelling, x, causal=True).ok
+    assert not sv.influence(lambda x: x + 1e-4 * x.roll(-1, 1), x, causal=True).ok
+
+
+def test_a_row_with_no_real_step_sees_nothing_and_is_no_fault():
+    x, lengths = batch_of([3, 0, 2])
+    report = sv.influence(lambda x: x.cumsum(1), x, lengths, batch_first=True)
+    assert np.array_equal(report.sees, np.tril(real_pairs([3, 0, 2]))) and not report.findings
+
+
 def test_times_measures_part_of_a_long_row_step_by_step():
     report = sv.influence(convolution(3, 2), batch_of([500])[0], times=slice(200, 220))
     assert np.array_equal(report.sees[0, 200:220, 200:220], np.triu(np.tri(20), -2))

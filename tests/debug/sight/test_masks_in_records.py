@@ -1,0 +1,70 @@
+"""A query-by-key mask is read by `show`, `describe` and `check` as `attention` reads it."""
+
+import numpy as np
+import pytest
+
+import seqviz as sv
+
+CAUSAL = np.tri(4, dtype=bool)
+IDS = np.array([[9, 9, 3, 4], [1, 2, 3, 4], [9, 5, 6, 7]])  # padded on the left with 9
+REAL = IDS != 9
+
+
+def additive(allowed):
+    return np.where(allowed, 0, np.finfo(np.float32).min).astype(np.float32)
+
+
+def faults(report):
+    return {
+        (f.code, f.level) for f in report.findings if f.level != "note" and f.code != "left-padded"
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "mask", "line"),
+    [
+        ("attention_mask", additive(CAUSAL & REAL[:, None])[:, None], "  3   ·   · # ·"),
+        ("attention_mask", CAUSAL & REAL[:, None], "  3   ·   · # ·"),
+        ("attn_mask", ~(CAUSAL & REAL[:, None]).repeat(2, 0), "  3   ·   · # ·"),
+        ("attention_mask", additive(REAL)[:, None, None], "q0   ·   · # #"),
+    ],
+)
+def test_keys_that_no_query_sees_are_the_padding(name, mask, line):
+    record = {"input_ids": IDS, name: mask}
+    assert np.array_equal(sv.describe(record).mask, REAL)
+    assert line in repr(sv.show(record)) and not faults(sv.check(record))
+
+
+def test_a_mask_that_hides_no_key_says_nothing_of_the_padding():
+    record = {"input_ids": IDS * REAL, "attention_mask": additive(CAUSAL)[None, None]}
+    assert np.array_equal(sv.describe(record).mask, REAL)
+    assert faults(sv.check(record)) == {("sees-padding", "warning")}
+    assert faults(sv.check(record, pad=0)) == {("sees-padding", "error")}
+
+
+def test_a_padding_mask_beside_it_is_combined_with_it():
+    record = {"input_ids": IDS, "attn_mask": additive(CAUSAL), "key_padding_mask": ~REAL}
+    assert "  3   ·   · # ·" in repr(sv.show(record)) and not faults(sv.check(record))
+
+
+def test_check_finds_documents_that_see_each_other():
+    record = {"input_ids": IDS[1:2], "position_ids": np.array([[0, 1, 0, 1]])}
+    mask = CAUSAL[None, None].copy()
+    assert faults(sv.check({**record, "attention_mask": mask})) == {
+        ("sees-other-document", "error")
+    }
+    mask[..., 2:, :2] = False
+    assert not faults(sv.check({**record, "attention_mask": mask}))
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [additive(CAUSAL), additive(CAUSAL)[None, None], CAUSAL[None, None], CAUSAL[None, None] * 1.0],
+)
+def test_a_bare_mask_is_drawn_as_queries_by_keys(mask):
+    assert "t1  #  #  ·  ·" in repr(sv.show(mask))
+    assert "Padded" in repr(sv.show(mask, view="padded"))
+
+
+def test_a_square_padding_mask_is_still_a_batch():
+    assert "Padded" in repr(sv.show(CAUSAL))
