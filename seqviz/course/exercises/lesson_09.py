@@ -1,0 +1,147 @@
+"""Labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import Exercise, Mistake
+from .cases import ZEROS, Case, Trap
+from .torch_cases import rnn, tensors, torch
+
+END, IGNORED = 2, -100
+PAD_IS_END = Trap(
+    "end-not-trained",
+    "Your answer is right until the pad is the end token. A value cannot say whether it is "
+    "padding: only the mask can.",
+)
+LEFT_PADDING = Trap(
+    "left-padding",
+    "Your answer is right until the padding is on the left, where a prompt does not start in "
+    "column 0. Count real tokens, not columns.",
+)
+EMPTY_PIECE = Trap(
+    "empty-piece",
+    "Your answer is right until a piece trains nothing. Its mean is NaN, and so is 0 times that. "
+    'Ask for reduction="sum".',
+)
+WHOLE_TEXT = Trap(
+    "first-label-counted",
+    "Your answer is right until column 0 holds a label. Nothing comes before that token, so it is "
+    "never trained, and must not be counted.",
+)
+_LENGTHS = [[3, 5], [6, 4, 3], [4, 7, 3, 6], [5, 8, 4], [4]]
+
+
+def _prompt_lengths(case: Case) -> list[int]:
+    if case.trap is WHOLE_TEXT:
+        return [0] * len(case.lengths)
+    return [1 + (case.seed + i) % (length - 2) for i, length in enumerate(case.lengths)]
+
+
+def _conversations(case: Case) -> dict[str, Any]:
+    rows = [torch.cat([row[:-1], torch.tensor([END])]) for row in tensors(case.ids())]
+    side = "left" if case.trap is LEFT_PADDING else "right"
+    return {
+        "input_ids": rnn.pad_sequence(rows, True, END if case.trap is PAD_IS_END else 0, side),
+        "attention_mask": rnn.pad_sequence([*map(torch.ones_like, rows)], True, 0, side),
+        "prompt_lengths": torch.tensor(_prompt_lengths(case)),
+    }
+
+
+def _labels(ids: Any, mask: Any, prompt_lengths: Any) -> Any:
+    return ids.where((mask.cumsum(1) > prompt_lengths[:, None]) & mask.bool(), IGNORED)
+
+
+def _cut_case(case: Case) -> dict[str, Any]:
+    return {"labels": _labels(*_conversations(case).values()), "max_length": case.pick(4, 3, 5, 9)}
+
+
+def _pieces(case: Case) -> dict[str, Any]:
+    labels = _labels(*_conversations(case).values())
+    labels = labels.where(labels < 0, labels % 5)
+    # Not in every case, or all the answers that give NaN would look alike.
+    if case.trap is EMPTY_PIECE and len(labels) > 1 and case.pick(True, False):
+        labels[-1] = IGNORED
+    rows_in_each = [len(labels) - 1, 1] if len(labels) > 1 else [1]
+    logits = torch.randn(*labels.shape, 5)
+    return {"logits": [*logits.split(rows_in_each)], "labels": [*labels.split(rows_in_each)]}
+
+
+def _loss(logits: list[Any], labels: list[Any], shift: int = 1) -> Any:
+    guesses, answers = torch.cat(logits), torch.cat(labels)[:, shift:]
+    return torch.nn.functional.cross_entropy(guesses[:, : answers.shape[1]].mT, answers)
+
+
+def _mean_of_means(logits: list[Any], labels: list[Any], shift: int = 1) -> Any:
+    return sum(_loss([x], [y], shift) for x, y in zip(logits, labels, strict=True)) / len(labels)
+
+
+_NOT_SHIFTED = "Each step is scored against its own token, which teaches the model to copy."
+
+EXERCISES = {
+    "labels": Exercise(
+        lengths=_LENGTHS,
+        given=_conversations,
+        solution=_labels,
+        traps=[PAD_IS_END, LEFT_PADDING, ZEROS],
+        mistakes={
+            "prompt-trained": Mistake(
+                lambda ids, mask, n: _labels(ids, mask, 0 * n),
+                "The padding is left out, but the prompts are still trained.",
+            ),
+            "padding-trained": Mistake(
+                lambda ids, mask, n: _labels(ids, torch.ones_like(mask), n),
+                "The prompts are left out, but the padding is trained. Find it by the mask: the "
+                "pad id is not always 0.",
+            ),
+            "prompt-too-short": Mistake(
+                lambda ids, mask, n: _labels(ids, mask, n - 1),
+                "The last token of each prompt is trained. Mask all of the prompt's own columns.",
+            ),
+            "prompt-too-long": Mistake(
+                lambda ids, mask, n: _labels(ids, mask, n + 1),
+                "The first token of each answer is not trained. Mask only the prompt's columns.",
+            ),
+            "shifted": Mistake(
+                lambda *batch: _labels(*batch).roll(-1, 1),
+                "These labels are one step ahead. The loss shifts them, so that would be twice.",
+            ),
+        },
+    ),
+    "count": Exercise(
+        lengths=_LENGTHS,
+        given=_cut_case,
+        solution=lambda labels, width: (labels[:, 1:width] != IGNORED).sum(1).tolist(),
+        traps=[WHOLE_TEXT, ZEROS],
+        mistakes={
+            "not-cut": Mistake(
+                lambda labels, _: (labels[:, 1:] != IGNORED).sum(1),
+                "That is the count before the cut.",
+            ),
+            "cut-after-shift": Mistake(
+                lambda labels, width: (labels[:, 1 : width + 1] != IGNORED).sum(1),
+                "You keep one column too many. The batch is cut first, and shifted afterwards.",
+            ),
+        },
+    ),
+    "repair": Exercise(
+        lengths=[[3, 6], *_LENGTHS[1:]],
+        given=_pieces,
+        solution=_loss,
+        traps=[EMPTY_PIECE, WHOLE_TEXT],
+        mistakes={
+            "both-bugs": Mistake(
+                lambda *pieces: _mean_of_means(*pieces, shift=0),
+                f"{_NOT_SHIFTED} That is the first bug.",
+            ),
+            "not-shifted": Mistake(
+                lambda *pieces: _loss(*pieces, shift=0), f"The weights are right. {_NOT_SHIFTED}"
+            ),
+            "mean-of-means": Mistake(
+                _mean_of_means,
+                "The shift is right. But each piece weighs the same, however many tokens it "
+                "trains. Sum the losses, and divide once, by the trained tokens of all pieces.",
+            ),
+        },
+    ),
+}
