@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .attention import Mask, Reader, read_unexplained, strips
+from .attention import Mask, Reader, read_mask, read_unexplained, strips
 from .errors import MAX_CELLS
 from .layout import Layout
 from .reading import Batch, Entry, Field
@@ -60,7 +60,7 @@ class Sight:
         columns = self.shape[2] if self.blocks is None else len(self.starts[row])
         for part in strips(queries, self.heads * columns):
             heads = self.read(row, part)
-            yield part, heads, heads.any(0) if len(heads) > 1 else np.asarray(heads[0], bool)
+            yield part, heads, np.asarray(heads.any(0) if len(heads) > 1 else heads[0], bool)
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -149,6 +149,15 @@ def in_record(batch: Batch) -> Iterator[tuple[Entry, Mask, Sight, Field | None]]
                     mask = _with_padding(mask, field.layout)
                 yield entry, mask, declared(mask, layout), field
                 break
+
+
+def unreadable(batch: Batch) -> Iterator[tuple[Entry, Exception]]:
+    """The masks that `in_record` leaves out, and why."""
+    for entry in (entry for entry in batch.entries.values() if entry.role == "attention mask"):
+        try:
+            read_mask(entry.value)
+        except (TypeError, ValueError) as error:
+            yield entry, error
 
 
 def _with_padding(mask: Mask, layout: Layout) -> Mask:

@@ -146,7 +146,7 @@ def test_pointing_at_a_query_lights_up_the_keys_that_it_sees(opened):
     assert lit() == []
     page.locator("#wide .sv-token").nth(2).locator("g").first.hover()
     assert lit() == ["model", "a"]
-    expect(page.locator(".sv-address")).to_have_text("a sees model a")
+    expect(page.locator(".sv-address")).to_have_text("a sees: model a")
     page.mouse.move(0, 0)
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")

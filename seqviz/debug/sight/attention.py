@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.attention import Mask, looks_inverted, read_mask
+from ...core.errors import Fault
 from ...core.frameworks import is_array, is_loader, to_numpy
 from ...core.reading import Batch, Field, How, read
 from ...core.roles import named
-from ...core.sight import Sight, declared, in_record
+from ...core.sight import Sight, declared, in_record, unreadable
 from ...drawing.views import Options
 from ..report import Finding, Report
 from .verdict import Look, crossings, empty_lines, report, settings
@@ -79,7 +80,13 @@ def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
 
 def of_record(batch: Batch, how: How) -> Iterator[Finding]:
     """For `check`. A fault is only a warning if the model may add a mask of its own."""
+    for entry, error in unreadable(batch):
+        message, _, fix = f"{entry.name}: {error}".partition("\n")
+        yield Finding("mask-invalid", "error" if isinstance(error, Fault) else "note", message, fix)
     for entry, mask, sight, field in in_record(batch):
+        if field is None:
+            message = f"{entry.name} fits no field, so it was not held against one ({mask})."
+            yield Finding("mask-shape", "note", message, "")
         for finding in of_mask(mask, sight):
             is_whole = "transformer" in named(entry.path[-1])  # such a model uses it as it is
             if finding.code == "sees-padding" and field:

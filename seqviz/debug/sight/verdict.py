@@ -53,6 +53,7 @@ RULES = {
 }
 _LEVELS = ("error", "warning", "note")
 _SMALL = 1 << 22
+_HINT = "Point at a line to light up what it sees, or reach it with Tab and the arrow keys."
 
 
 class Look(NamedTuple):
@@ -161,7 +162,7 @@ def report(
     # A small one is built now, as the caller may go on to change the mask.
     sees = sight.array().copy if np.prod(sight.shape, dtype=float) <= _SMALL else sight.array
     picture = picture_of(scene, look.theme)
-    picture._page = lambda: Page(picture._scene, scene(frozenset(), PHONE_WIDTH))
+    picture._page = lambda: Page(picture._scene, scene(frozenset(), PHONE_WIDTH), hint=_HINT)
     return Report(words, tuple(findings), None, picture, sees)
 
 

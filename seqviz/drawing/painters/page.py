@@ -22,6 +22,7 @@ class Page(NamedTuple):
     narrow: Scene | None = None  # rearranged for a phone
     captions: Sequence[str] = ()  # for the time before t0, and then for each step
     step: int | None = None  # where the page opens
+    hint: str = _HINT
 
 
 def paint(page: Page, palette: Palette) -> str:
@@ -32,7 +33,7 @@ def paint(page: Page, palette: Palette) -> str:
         muted=palette.muted,
         wide=svg.paint(page.scene, palette),
         narrow=svg.paint(page.narrow, palette) if page.narrow else "",
-        hint=_HINT if page.scene.addresses else "",
+        hint=page.hint if page.scene.addresses else "",
         script=svg.SCRIPT,
         captions=json.dumps(list(page.captions)).replace("<", r"\u003c"),
         step=-1 if page.step is None else page.step,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.attention import Mask, read_mask
 from ...core.reading import Batch, Field
-from ...core.sight import PAD, Sight, declared, in_record, pattern_of
+from ...core.sight import PAD, Sight, declared, in_record, pattern_of, unreadable
 from ...core.typeset import columns, count, listed, printable, text_width
 from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, prose, stack
 from .panels import Panel, arranged
@@ -63,6 +63,8 @@ def masks_in(batch: Batch, options: Options) -> Iterator[Scene]:
             options if field is batch.main else replace(options, vocab=None, rows=None, times=None)
         )
         yield _headed(printable(entry.name, options.undrawable), mask, sight, field, own)
+    for entry, error in unreadable(batch):
+        yield prose(f"{entry.name} is not drawn. {error}", ink="warn", width=options.width)
 
 
 def bare_mask(value: Any, options: Options, title: Scene) -> Scene:
@@ -105,6 +107,9 @@ class _Grid:
         self.sight, self.field, self.options, self.row = sight, field, options, row
         self.queries, self.keys, self.across = queries, keys, slice(keys.start, keys.stop)
         self.owners, self.documents = sight.owners[row, queries], sight.documents[row, keys]
+        self.ink = 0  # of its first document: colours run on across rows, as in their own view
+        if field and field.layout.has_documents:
+            self.ink = int((field.layout.documents[: sight.rows[row]].max(1) + 1).sum())
         self.unknown = ~sight.by_key(row, np.ones(sight.starts.shape[1], bool), self.across)
         # What the findings call an error: a real query to which the mask leaves no key.
         self.blind = (sight.tally.seen[row, queries] == 0) & (self.owners >= 0)
@@ -144,8 +149,8 @@ class _Grid:
         for line, (name, owner) in enumerate(zip(sides, self.owners.tolist(), strict=True)):
             token, y = ("sees", row, self.queries[line]), top + line * pitch
             seen = " ".join(tops[n] for n in np.flatnonzero(strengths[line]))
-            addresses[token] = f"{name} sees {seen or 'none of these'}"
-            face = Face(name, max(owner, 0), owner == PAD, 0.06, token=token)
+            addresses[token] = f"{name} sees: {seen or 'none of these'}"
+            face = Face(name, self.ink + max(owner, 0), owner == PAD, 0.06, token=token)
             own = face._replace(ink="fault", marked=True) if self.blind[line] else face
             items.append(Cell(_TITLE, y, beside, size, own))
             for n, sign in enumerate(signs[line]):
@@ -234,8 +239,8 @@ class _Grid:
         above, beside = _AXES[self.sight.measured]
         key = *(Face("", ink, tint=1) for ink in range(_COLOURS)), Face("", padding=True)
         top, side = (
-            np.where(own == PAD, _COLOURS, own.clip(0) % _COLOURS)[_edges(len(own), 1024)[:-1]]
-            for own in (self.documents, self.owners)
+            np.where(own == PAD, _COLOURS, (self.ink + own.clip(0)) % _COLOURS)
+            for own in (a[_edges(len(a), 1024)[:-1]] for a in (self.documents, self.owners))
         )
         bottom = max(y + tall, length := text_width(beside, "body"))
         frame = (

@@ -47,6 +47,14 @@ def test_a_padding_mask_beside_it_is_combined_with_it():
     assert "  3   ·   · # ·" in repr(sv.show(record)) and not faults(sv.check(record))
 
 
+def test_a_mask_that_cannot_be_read_or_does_not_fit_is_not_passed_over():
+    record = {"input_ids": IDS, "attention_mask": np.where(CAUSAL, np.nan, -np.inf)[None, None]}
+    assert faults(sv.check(record)) == {("mask-invalid", "error")}
+    assert "attention_mask is not drawn" in repr(sv.show(record))
+    cached = sv.check({"input_ids": IDS[:, 2:], "attention_mask": CAUSAL[None, None, 2:]})
+    assert cached.ok and "mask-shape" in {finding.code for finding in cached.findings}
+
+
 def test_check_finds_documents_that_see_each_other():
     record = {"input_ids": IDS[1:2], "position_ids": np.array([[0, 1, 0, 1]])}
     mask = CAUSAL[None, None].copy()
