@@ -28,6 +28,14 @@ class Output(NamedTuple):
     cut: Cut
     rate: float = 1  # output steps for each input step
     trimmed: bool = False  # it has more columns than the input, and they are left out
+    starts: dict[int, list[int]] | None = None  # by slot, of documents that get one step each
+
+    def place_of(self, row: Row, step: int) -> float:
+        """Where an input step begins among the row's output steps."""
+        if self.starts is None:
+            return step * self.rate
+        starts = self.starts[row.slot]
+        return sum(start < step for start in starts) - 0.5 * (step not in starts)
 
 
 def sources_of(rows: Iterable[Row]) -> tuple[int, ...]:

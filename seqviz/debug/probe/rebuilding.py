@@ -1,6 +1,7 @@
 """Build a plan's batch in the caller's own containers, from copies of the caller's rows."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -97,9 +98,8 @@ class Rebuilder:
         is_content = entry is self.main or entry.role in _CONTENT
         # Whole numbers may be ids or flags, which must stay valid.
         inexact = (real != real.round()).any(0) * is_content if real.dtype.kind == "f" else False
-        shares = np.full(dense.shape, plan.nudge) * mask.reshape(
-            *mask.shape, *[1] * (real.ndim - 1)
-        )
+        shares = np.zeros(dense.shape)
+        shares[mask] = plan.nudge
         if plan.change == "padding" and entry is self.main:
             dense[~mask] = real[rng.integers(len(real), size=(~mask).sum())]
         is_content |= plan.change == "real" and entry.role == "labels"
@@ -110,6 +110,16 @@ class Rebuilder:
             dense *= 1 + shares * inexact * rng.choice([-1, 1], dense.shape)
         return dense
 
+    @cached_property
+    def _separators(self) -> list[Any]:
+        """A model may find the documents by a token that each of them starts or ends with."""
+        if not self.layout.has_documents or self.steps.ndim > 1:
+            return []
+        numbers, ids = self.layout.documents, self.field.array()
+        borders = (numbers[:, 1:] > numbers[:, :-1]) & (numbers[:, :-1] >= 0)
+        edges = (np.unique(side[borders]) for side in (ids[:, :-1], ids[:, 1:]))
+        return [tokens[0] for tokens in edges if len(tokens) == 1]
+
     def _replacements(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The cells to change, and for each a real step that differs from it, if there is one."""
         plain = plan._replace(change="layout")
@@ -117,11 +127,8 @@ class Rebuilder:
         steps = np.arange(plan.width) - self.left * (plan.width - plan.lengths[:, None])
         cells = [np.isin(*pair) for pair in zip(steps, plan.steps, strict=False)]
         chosen, free = np.array(cells) if cells else mask, np.ones_like(mask)
-        for edge in (0, -1) if self.layout.has_documents and dense.ndim == 2 else ():
-            # A model may find the documents by a token that each of them starts or ends with.
-            rows = [documents_in(row, self.layout)[1 + edge :][: edge or None] for row in plan.rows]
-            ids = {self._real(self.main, document)[edge] for row in rows for document in row}
-            free &= dense != ids.pop() if len(ids) == 1 else True
+        for token in self._separators:
+            free &= dense != token
         chosen = chosen & (free | plan.separators)
         pool = np.flatnonzero(free[mask] if free[mask].any() else mask[mask])
         rng, real = np.random.default_rng(0), dense[mask]

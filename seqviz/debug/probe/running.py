@@ -119,9 +119,17 @@ class Runner:
         """Each returned array, lined up with the rows and steps; None if it cannot be."""
         return {
             name: generated(name, results, self.rebuilder.main_values, self.left)
-            or line_up(name, results, self.left)
+            or self._by_document(line_up(name, results, self.left))
             for name, results in leaves(self.results)
         }
+
+    def _by_document(self, output: Output | None) -> Output | None:
+        if not (output and output.kind == "steps" and self.layout.has_documents):
+            return output
+        rows = output.values[self.base]
+        starts = {row.slot: [d.start for d in documents_in(row, self.layout)] for row in rows}
+        is_pooled = all(len(steps) == len(starts[row.slot]) for row, steps in rows.items())
+        return output._replace(starts=starts) if is_pooled else output
 
     def _note_precision(self, result: Any) -> None:
         found = [self.precision]

@@ -1,5 +1,6 @@
 """The trials: a change that should make no difference, the cells that must agree, and the code."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -31,13 +32,14 @@ def _unchanged(output: Output, first: Plan, second: Plan) -> Cells:
     changed = dict(zip(second.rows, second.steps, strict=True))
     for row, _, a, b in _all_real(output, first, second) if output.kind == "steps" else ():
         if steps := changed[row]:
-            start = 0 if steps.start else int(np.ceil(steps.stop * output.rate))
-            kept = slice(start, int(steps.start * output.rate) if steps.start else None)
+            start = 0 if steps.start else math.ceil(output.place_of(row, steps.stop))
+            kept = slice(start, int(output.place_of(row, steps.start)) if steps.start else None)
             yield row, start, a[kept], b[kept]
 
 
 def _of_the_document(output: Output, first: Plan, second: Plan) -> Cells:
-    (document,), start = second.rows, second.rows[0].start * output.rate
+    (document,) = second.rows
+    start = output.place_of(document, document.start)
     row = next(row for row in first.rows if row.slot == document.slot)
     if output.kind == "steps" and start == int(start) and second in output.values:
         alone = output.values[second][document]

@@ -99,7 +99,10 @@ def _headline(
     subjects = ["the padding"] * (WIDER in compared) + ["the other rows"] * (ORDER in compared)
     subjects += [trial.subject for trial in (DOCUMENT, FUTURE) if trial in compared]
     also = ", in training either" * (TRAINING in compared)
-    return f"No trial found an effect of {' or of '.join(subjects or ['batching'])}{also}"
+    *others, last = subjects or ["batching"]
+    return (
+        f"No trial found an effect of {', of '.join(others)}{' or of ' * bool(others)}{last}{also}"
+    )
 
 
 def _assumptions(experiment: Experiment) -> Iterator[str]:

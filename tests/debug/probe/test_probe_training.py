@@ -231,3 +231,21 @@ def test_options_are_checked():
         sv.probe(np.tanh, X.numpy(), train=True)
     with pytest.raises(TypeError, match="causal is 'yes'"):
         sv.probe(m.linear, X, causal="yes")
+
+
+def test_later_steps_change_even_if_all_steps_are_equal():
+    report = sv.probe(lambda x: x.roll(-1, 1), torch.full((1, 6, 2), 0.7), causal=True)
+    assert "depends-on-future" in [code for code, _ in faults(report)]
+
+
+@pytest.mark.parametrize("sizes", [[(2, 2, 9)], [(9, 2, 3)], [(3, 4, 2), (5,), (1, 3)]])
+@pytest.mark.parametrize("apart", [True, False])
+def test_an_output_for_each_document(sizes, apart):
+    def model(input_ids, attention_mask, cu_seqlens):
+        steps = m.tokens(input_ids) if apart else m.gru(m.tokens(input_ids))[0]
+        documents = steps[attention_mask.bool()].split(cu_seqlens.diff().tolist())
+        return torch.stack([document.mean(0) for document in documents])
+
+    batch, entries = packed(sizes)
+    report = sv.probe(model, batch | {"cu_seqlens": entries["cu_seqlens"]})
+    assert [code for code, _ in faults(report)] == ["depends-on-documents"] * (not apart), report
