@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from dataclasses import replace
 from typing import Any
 
@@ -21,8 +22,8 @@ class Pages:
         self._lengths, self._how, self._first = lengths, how, True
         size = getattr(loader, "batch_size", None)
         self._batch_size = size if isinstance(size, int) else None
-        if self._batch_size and hasattr(getattr(loader, "dataset", None), "__len__"):
-            self._batch_size = min(self._batch_size, len(loader.dataset))
+        if self._batch_size and isinstance(sampler := getattr(loader, "sampler", None), Sized):
+            self._batch_size = min(self._batch_size, len(sampler))
         self._stacked = _stacks(loader)
         self._guess, self._guessed = not self._stacked, set[tuple]()
         self._is_record: bool | None = None
@@ -78,14 +79,12 @@ class Pages:
             return is_record(batch)
         is_tuple, size = isinstance(batch, tuple), self._batch_size
         could_be_rows = len({(tuple(part.shape)[1:], dtype_name(part)) for part in batch}) == 1
-        if size is None:
-            as_tall = len({part.shape[0] for part in batch}) == 1
-            return (is_tuple or as_tall) and not (could_be_rows and len(batch) > 3)
         fits = all(size in tuple(part.shape)[:2] for part in batch)
-        is_ids = "int" in dtype_name(batch[0])
-        return len(batch) != size or (
-            fits and (self._stacked or is_tuple or is_ids or not could_be_rows)
-        )
+        if len(batch) == size:  # as many as there should be rows
+            is_ids = "int" in dtype_name(batch[0])
+            return fits and (self._stacked or is_tuple or is_ids or not could_be_rows)
+        as_tall = len({part.shape[0] for part in batch}) == 1
+        return fits or ((is_tuple or as_tall) and not (could_be_rows and len(batch) > 3))
 
     def _axes_are_open(self) -> bool:
         return self._how.batch_first is None and self._how.time_axis is None
