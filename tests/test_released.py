@@ -17,7 +17,9 @@ ZOOM = "view='auto', vocab=None, theme='light', rows=None, times=None"
 SIGNATURES = {
     "sv.describe": f"batch, lengths=None, *, {HOW}",
     "sv.show": f"batch, lengths=None, *, {ZOOM}, step=None, {HOW}",
-    "sv.explore": f"batch=None, lengths=None, *, {ZOOM}, large=False, framework='torch', {HOW}",
+    # Its theme was "light", which is what "auto" gives outside a dark JupyterLab.
+    "sv.explore": f"batch=None, lengths=None, *, {ZOOM.replace('light', 'auto')}, "
+    f"large=False, framework='torch', {HOW}",
     "sv.to_tensor": "sequences, *, batch_first=True, pad=0, side='right', steps='same', "
     "dtype=None, device=None",
     "sv.check": f"batch, lengths=None, *, vocab=None, theme='light', {HOW}",

@@ -158,6 +158,18 @@ def test_a_mask_shaped_like_its_ids_is_not_one_of_queries_and_keys():
     assert read(choices, None, How()).entries["attention_mask",].role == "other"
 
 
+def test_a_mask_from_a_keyword_covers_every_entry_of_its_shape():
+    letters = tensor([[0, 0, 2, 9], [3, 4, 5, 6]])
+    lanes = {
+        "letter": letters,
+        "column": torch.arange(4).expand(2, 4),
+        "count": (letters > 0).cumsum(1),
+    }
+    batch = read(lanes, None, How(mask=letters != 0))
+    assert [field.layout.lengths.tolist() for field in batch.fields] == [[2, 4]] * 3
+    assert batch.main.name == "letter"
+
+
 def test_a_guess_at_sharing_is_printed():
     batch = {**TEXT, "static": NOISY[..., 0]}
     assert "'static' is padded like" in sv.describe(batch, key="static").assumptions[0]

@@ -41,7 +41,9 @@ def owner_of(guide: Leaf, fields: list[Leaf], how: How) -> Leaf | None:
     best = max(scores.values())
     tied = [field for field in fields if scores[field] == best]
     if len(tied) > 1:
-        tied.sort(key=lambda field: (standing(field.path), -field.rank, repr(field.path)))
+        # A keyword covers them all alike, so there the record's order decides nothing but the lead.
+        names = {field: "" if guide.asked else repr(field.path) for field in tied}
+        tied.sort(key=lambda field: (standing(field.path), names[field]))
         if guide.role in ("lengths", *MASKS):
             tied.sort(key=lambda field: _merit(field, guide, how), reverse=True)
     if guide.asked or best[1]:
@@ -88,7 +90,7 @@ def _merit(field: Leaf, guide: Leaf, how: How) -> tuple[bool, ...]:
     except (ValueError, TypeError):
         return (False,)
     seen, snug = _padding_seen(read, how), read.layout.lengths.max() == read.layout.width
-    return not read.faults, seen is not None, bool(snug)
+    return not read.faults, seen is not None, bool(snug), bool(seen and seen.clean)
 
 
 def likeliest(field: Leaf, guides: list[Leaf], how: How) -> list[Leaf]:
@@ -108,7 +110,7 @@ def likeliest(field: Leaf, guides: list[Leaf], how: How) -> list[Leaf]:
 def _claim(field: Leaf, guide: Leaf, how: How) -> tuple:
     meant = not guide.name.of or field.name.text.startswith(guide.name.of)
     if guide.role == "lengths":
-        return _merit(field, guide, how), meant
+        return _merit(field, guide, how)[:3], meant  # a stale length leaves pad values inside too
     return meant, "transformer" in guide.name, guide.role == "mask", _merit(field, guide, how)
 
 

@@ -239,7 +239,7 @@ class _Reader:
         self.lead_of[leaf], leaf.guessed = lead_leaf, verdict != "shared"
         mine, theirs = label_of(leaf.path), label_of(lead.path)
         told = any(guide.asked and self.lead_of.get(guide) is lead_leaf for guide in self.leaves)
-        if verdict == "perhaps its own":
+        if verdict == "perhaps its own" and not (told and leaf in self.chosen):
             self._pad_by_itself(leaf, lead)
             said = f"Assumed that {mine} is not padded like {theirs}; {_OTHER_WAY}."
             field = self.fields.get(leaf, field).noting(said)
