@@ -6,6 +6,7 @@ import io
 from pathlib import Path
 
 import torch
+import transformers
 from live_lab import live_lab
 from PIL import Image
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
@@ -81,6 +82,20 @@ def probe_report() -> sv.Report:
     return sv.probe(Tagger().eval(), *sv.to_tensor(ROWS))
 
 
+def influence_report() -> sv.Report:
+    """A packed row on a small Llama, whose mask of ones lets the documents see each other."""
+    documents = [["the", "cat", "sat", "."], ["it", "rains", "today", "."]]
+    words = ["<pad>", *dict.fromkeys(word for document in documents for word in document)]
+    items = [{"input_ids": list(map(words.index, document))} for document in documents]
+    batch = dict(transformers.DataCollatorWithFlattening()(items))
+    batch["attention_mask"] = torch.ones_like(batch["input_ids"])
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(words), num_hidden_layers=2, **sizes)
+    model = transformers.LlamaForCausalLM(config).eval()
+    return sv.influence(model, batch, causal=True, vocab=words)
+
+
 def explorer_film(path: Path) -> None:
     frames, durations = [], []
     with live_lab() as lab:
@@ -130,4 +145,5 @@ if __name__ == "__main__":
     cheat_sheet().save(IMAGES / "layouts.png")
     cheat_sheet().save(IMAGES / "layouts.pdf")
     probe_report().save(IMAGES / "probe.png")
+    influence_report().save(IMAGES / "influence.png")
     explorer_film(IMAGES / "explorer.gif")

@@ -42,7 +42,7 @@ def owner_of(guide: Leaf, fields: list[Leaf], how: How) -> Leaf | None:
     tied = [field for field in fields if scores[field] == best]
     if len(tied) > 1:
         # A keyword covers them all alike, so there the record's order decides nothing but the lead.
-        names = {field: "" if guide.asked else repr(field.path) for field in tied}
+        names = {field: () if guide.asked else (-field.rank, repr(field.path)) for field in tied}
         tied.sort(key=lambda field: (standing(field.path), names[field]))
         if guide.role in ("lengths", *MASKS):
             tied.sort(key=lambda field: _merit(field, guide, how), reverse=True)
