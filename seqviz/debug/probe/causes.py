@@ -253,6 +253,7 @@ def _signs_of_padding(
     ignores = any(
         e.role == "labels" and e.pad == runner.caller.how.ignored for e in runner.rebuilder.own
     )
+    in_loss = kind == "whole" and (not culprit or "Loss" in type(culprit.layer).__name__)
     sizes = max(moved, key=lambda d: len(d.sizes)).sizes
     signs = {
         "generated-after-padding": kind == "generated" and not runner.left,
@@ -262,9 +263,9 @@ def _signs_of_padding(
         "nan": any((a != a).sum() > (b != b).sum() for a, b in (d.values for d in moved)),
         "batch-statistics": any(d.row.length == runner.base.width for d in experiment.moved(ALONE)),
         "mask-not-passed": attends and not all(got) and not in_keras,
-        "first-label": kind == "whole" and not culprit and ignores and runner.left,
-        "loss-divisor": kind == "whole" and not culprit and ignores,
-        "loss": kind == "whole" and not culprit,
+        "first-label": in_loss and ignores and runner.left,
+        "loss-divisor": in_loss and ignores,
+        "loss": in_loss,
         "divisor": all(map(_is_rescaled, moved)),
         "norm": "norm" in layer,
         "keras-maskless": in_keras and layer in ("globalmaxpooling1d", "flatten"),

@@ -60,11 +60,13 @@ class Watch(ExitStack):
                 self._meet(layer, (), name)
 
     def name(self, layer: Any) -> str:
-        """Empty for a whole model, as against a layer in one."""
+        """Empty for a whole model, and for a helper that the user could not find in one."""
         root, path = self._names[id(layer)]
-        several = len({self._names[key][0] for key in self.ran} - self._passing) > 1
+        roots = {self._names[key][0] for key in self.ran} - self._passing
+        if roots and root in self._passing:
+            return ""
         if path or not root:
-            return printable(f"{root}.{path}" if root and several else path)
+            return printable(f"{root}.{path}" if root and len(roots) > 1 else path)
         return "" if any(id(child) in self.ran for child in layer.children()) else printable(root)
 
     @contextmanager

@@ -102,3 +102,9 @@ def test_packed_documents():
 def test_training_and_causality(kind, head):
     report = sv.probe(tiny(kind, head), batch_of(), train=True, causal=True)
     assert [f.code for f in report.findings] == ["depends-on-future"] * (kind == "bert"), report
+
+
+def test_a_state_space_model_carries_its_state_into_the_next_document():
+    batch = dict(transformers.DataCollatorWithFlattening()([{"input_ids": row} for row in ROWS]))
+    cause, layer = judged(tiny("mamba"), batch)
+    assert cause == "document-state" and layer.startswith("backbone.layers.0.mixer")

@@ -319,3 +319,9 @@ def test_one_feature_of_a_large_output_is_enough(leak, fill):
     report = probed(model)
     assert codes(report) == ["depends-on-batch", "depends-on-padding"] * bool(leak)
     assert "summed" in str(report)
+
+
+def test_a_loss_module_that_counts_pad_steps():
+    criterion = torch.nn.CrossEntropyLoss()
+    report = probed(lambda m, x, n: criterion(m.square(x).mT, x.argmax(-1)))
+    assert (report.findings[0].cause, report.layer) == ("loss", "criterion")
