@@ -66,6 +66,10 @@ class Measurement:
         again = base._replace(change="again")
         for plan in (again, *self.reshaped, base._replace(change="real")):
             runner.run(plan)
+        longest = self.rows[base.lengths.argmax()]
+        if longest.length > 1 and {*base.lengths.tolist()} <= {0, longest.length}:
+            # A model that trims its padding shows its time axis only on a shorter row.
+            runner.run(base.alone(longest._replace(length=longest.length * 3 // 4)))
         self._choose(runner.outputs())
         if again in runner.errors or any(moves.any() for moves in self._moves(again).values()):
             raise Unmeasurable(
@@ -77,7 +81,6 @@ class Measurement:
         self._choose(found := runner.outputs())
         chosen = [output.name for output in self.outputs]
         others = [n for n, o in found.items() if n not in chosen and not (o and o.kind == "whole")]
-        longest = self.rows[base.lengths.argmax()]
         one_row = self._changing([range(base.width * (row == longest)) for row in self.rows])
         mixed = self._moves(one_row) if len(self.rows) > 1 else {}
         remarks = {

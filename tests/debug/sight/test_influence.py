@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import seqviz as sv
@@ -54,6 +54,7 @@ def test_a_convolution_sees_its_taps(lengths, width, dilation, side, data):
 
 @few
 @given(sizes, st.sampled_from([nn.GRU, nn.LSTM]), st.booleans(), st.booleans())
+@example([4, 4], nn.GRU, False, True)
 def test_an_rnn_sees_what_it_has_read(lengths, kind, both_ways, packed):
     x, _ = batch_of(lengths)
     rnn = kind(3, 5, batch_first=True, bidirectional=both_ways)
@@ -143,6 +144,12 @@ def test_rounding_is_not_influence_and_a_small_leak_is():
 
     assert not torch.equal(cancelling(x), x) and sv.influence(cancelling, x, causal=True).ok
     assert not sv.influence(lambda x: x + 1e-4 * x.roll(-1, 1), x, causal=True).ok
+
+
+def test_a_model_that_trims_its_padding_on_rows_of_one_length():
+    x, lengths = batch_of([4, 4])
+    report = sv.influence(lambda x, lengths: x[:, : lengths.max()].cumsum(1), x, lengths)
+    assert report.sees.tolist() == [np.tri(4).tolist()] * 2
 
 
 def test_a_row_with_no_real_step_sees_nothing_and_is_no_fault():
