@@ -46,7 +46,7 @@ def on_packing(sheet: Sheet) -> list[Remark]:
 def on_step(sheet: Sheet, now: int | None) -> str:
     layout = sheet.layout
     if now is None:
-        return "The RNN has read nothing yet."
+        return "Choose a time step to see what an RNN reads."
     if now >= duration(sheet):
         return f"At t{now} every row has ended."
     if sheet.reads_columns:
