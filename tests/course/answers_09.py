@@ -25,14 +25,14 @@ def in_place(ids, mask, lengths):
 def losses(logits, labels, shift=1, **options):
     return torch.stack(
         [
-            F.cross_entropy(x[:, : x.shape[1] - shift].mT, y[:, shift:], **options)
+            F.cross_entropy(x[: len(x) - shift], y[shift:], **options)
             for x, y in zip(logits, labels, strict=True)
         ]
     )
 
 
 def counts(labels, first=1):
-    return torch.stack([(y[:, first:] != -100).sum() for y in labels])
+    return torch.stack([(y[first:] != -100).sum() for y in labels])
 
 
 ANSWERS = {
@@ -59,7 +59,7 @@ ANSWERS = {
         ("both-bugs", lambda x, y: losses(x, y, 0).mean()),
         ("not-shifted", lambda x, y: losses(x, y, 0, reduction="sum").sum() / counts(y, 0).sum()),
         ("mean-of-means", lambda x, y: losses(x, y).mean()),
-        ("empty-piece", lambda x, y: (losses(x, y) * counts(y)).sum() / counts(y).sum()),
+        ("empty-row", lambda x, y: (losses(x, y) * counts(y)).sum() / counts(y).sum()),
         (
             "first-label-counted",
             lambda x, y: losses(x, y, reduction="sum").sum() / counts(y, 0).sum(),

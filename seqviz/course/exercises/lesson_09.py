@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from . import Exercise, Mistake
@@ -19,9 +20,9 @@ LEFT_PADDING = Trap(
     "Your answer is right until the padding is on the left, where a prompt does not start in "
     "column 0. Count real tokens, not columns.",
 )
-EMPTY_PIECE = Trap(
-    "empty-piece",
-    "Your answer is right until a piece trains nothing. Its mean is NaN, and so is 0 times that. "
+EMPTY_ROW = Trap(
+    "empty-row",
+    "Your answer is right until a row trains nothing. Its mean is NaN, and so is 0 times that. "
     'Ask for reduction="sum".',
 )
 WHOLE_TEXT = Trap(
@@ -60,16 +61,17 @@ def _pieces(case: Case) -> dict[str, Any]:
     labels = _labels(*_conversations(case).values())
     labels = labels.where(labels < 0, labels % 5)
     # Not in every case, or all the answers that give NaN would look alike.
-    if case.trap is EMPTY_PIECE and len(labels) > 1 and case.pick(True, False):
+    if case.trap is EMPTY_ROW and len(labels) > 1 and case.pick(True, False):
         labels[-1] = IGNORED
-    rows_in_each = [len(labels) - 1, 1] if len(labels) > 1 else [1]
-    logits = torch.randn(*labels.shape, 5)
-    return {"logits": [*logits.split(rows_in_each)], "labels": [*labels.split(rows_in_each)]}
+    return {
+        "logits": [torch.tensor(row) for row in case.noise(5)],
+        "labels": [row[:length] for row, length in zip(labels, case.lengths, strict=True)],
+    }
 
 
 def _loss(logits: list[Any], labels: list[Any], shift: int = 1) -> Any:
-    guesses, answers = torch.cat(logits), torch.cat(labels)[:, shift:]
-    return torch.nn.functional.cross_entropy(guesses[:, : answers.shape[1]].mT, answers)
+    guesses = torch.cat([row[: len(row) - shift] for row in logits])
+    return torch.nn.functional.cross_entropy(guesses, torch.cat([row[shift:] for row in labels]))
 
 
 def _mean_of_means(logits: list[Any], labels: list[Any], shift: int = 1) -> Any:
@@ -128,19 +130,19 @@ EXERCISES = {
         lengths=[[3, 6], *_LENGTHS[1:]],
         given=_pieces,
         solution=_loss,
-        traps=[EMPTY_PIECE, WHOLE_TEXT],
+        traps=[EMPTY_ROW, WHOLE_TEXT],
         mistakes={
             "both-bugs": Mistake(
-                lambda *pieces: _mean_of_means(*pieces, shift=0),
+                partial(_mean_of_means, shift=0),
                 f"{_NOT_SHIFTED} That is the first bug.",
             ),
             "not-shifted": Mistake(
-                lambda *pieces: _loss(*pieces, shift=0), f"The weights are right. {_NOT_SHIFTED}"
+                partial(_loss, shift=0), f"The weights are right. {_NOT_SHIFTED}"
             ),
             "mean-of-means": Mistake(
                 _mean_of_means,
-                "The shift is right. But each piece weighs the same, however many tokens it "
-                "trains. Sum the losses, and divide once, by the trained tokens of all pieces.",
+                "The shift is right. But each row weighs the same, however many tokens it "
+                "trains. Sum the losses, and divide once, by the trained tokens of all the rows.",
             ),
         },
     ),
