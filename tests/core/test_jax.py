@@ -29,12 +29,17 @@ def test_rows_and_records():
         assert sv.describe(batch).lengths.tolist() == LENGTHS.tolist()
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@jax.jit
+def pooled(x, mask, lengths):
+    return jnp.where(mask[..., None], x.at[:, :, 0].add(1), 0).sum(1) / lengths[:, None]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_a_model_receives_jax_arrays(dtype):
     def model(x, mask, lengths):
         assert all(isinstance(array, jax.Array) for array in (x, mask, lengths))
         assert x.dtype == dtype
-        return jnp.where(mask[..., None], x.at[:, :, 0].add(1), 0).sum(1) / lengths[:, None]
+        return pooled(x, mask, lengths)
 
     x = jnp.asarray(X, dtype)
     assert sv.probe(model, x).findings == ()

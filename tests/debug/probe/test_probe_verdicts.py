@@ -275,8 +275,9 @@ def test_float32_on_a_gpu_is_coarse_with_tf32(cuda, tf32):
     assert not probed(leaks_a_little).ok
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("dtype", DTYPES, ids=["TF32", "float16", "bfloat16"])
-def test_rounding_on_a_gpu_is_no_fault(dtype, cuda, tf32):
+def test_rounding_on_a_gpu_is_no_fault(dtype, tf32):
     for name in ["encoder", "every LSTM output", "strided", "cancels after a norm", "offset"]:
         report = probed(CORRECT[name], SHAPES["many rows"], dtype, device="cuda")
         assert report.ok, (name, report)
