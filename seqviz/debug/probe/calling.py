@@ -92,7 +92,8 @@ class Caller:
         if not is_dict and (in_order or not slots):
             ways: list[list[Source]] = [[main, second] for second in (LENGTHS, *masks)]
             ways = [[(key,) for key in keys]] if keys else ways
-            return [dict(enumerate(way)) for way in (*ways, [main])]
+            ways.append([main])
+            return [dict(enumerate(way)) for way in ways]
 
         takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
         matched = [k for k in keys if is_dict and (takes_any or k in [p.name for p in slots])]
