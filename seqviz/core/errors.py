@@ -5,6 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
+from .typeset import brief
+
 MAX_CELLS = 100_000_000  # rows x longest length
 MAX_VALUES = 10_000_000_000  # in one padded tensor, which may be scanned for its pad value
 MAX_NESTING = 8
@@ -27,6 +31,12 @@ class Fault(ValueError):
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.fix}"
+
+
+def check_flags(**flags: object) -> None:
+    for name, flag in flags.items():
+        if not isinstance(flag, bool | np.bool_):
+            raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
 
 
 def check_size(rows: int, longest: int) -> None:

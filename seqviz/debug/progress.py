@@ -11,6 +11,13 @@ from tqdm import tqdm
 QUIET_SECONDS = 1.0
 
 
+def announced_length(source: Any) -> int | None:
+    try:
+        return len(source)
+    except (TypeError, NotImplementedError):
+        return None
+
+
 def progress(batches: Iterable[Any], total: int, name: str) -> Any:
     """`with progress(loader, 1000, "check") as batches:` gives the batches, counted on a bar."""
     ipython = sys.modules.get("IPython")

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..core.typeset import wrapped
 from ..drawing.picture import Illustrated, Picture
 
 Level = Literal["error", "warning", "note"]
+LEVELS = get_args(Level)  # the gravest first
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import Fault
+from ...core.errors import Fault, check_flags
 from ...core.frameworks import is_loader
 from ...core.layout import Side, summary
 from ...core.reading import How, read_leniently
@@ -71,9 +71,7 @@ def check(
         ignore_index,
         vocab,
     )
-    for name, flag in (("shifted", shifted), ("strict", strict)):
-        if not isinstance(flag, bool | np.bool_):
-            raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
+    check_flags(shifted=shifted, strict=strict)
     if not isinstance(max_batches, int | np.integer) or max_batches < 1:
         raise ValueError(f"max_batches is {brief(max_batches)}; pass a whole number, 1 or more.")
     lookup, _, _ = vocab_from(vocab), palette_for(theme), titled(title)

@@ -12,11 +12,11 @@ from ...core.reading import Batch, Field, How
 from ...core.typeset import printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import MAX_LINES, Options, draw
-from ..report import Finding
+from ..report import LEVELS, Finding
 from ..sight.attention import of_record
 from . import fields
 from .labels import end_token, of_labels
-from .spots import LEVELS, Spot, from_fault
+from .spots import Spot, from_fault
 
 INKS: dict[str, Ink] = {"error": "fault", "warning": "warn"}
 _MOST_ROWS, _MOST_TIMES = 12, 24  # drawn of a large batch, around its faults

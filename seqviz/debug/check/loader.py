@@ -15,10 +15,10 @@ from ...core.reading import Batch, How, Pages
 from ...core.typeset import brief, count, listed, text_width
 from ...drawing.scene import Cell, Face, Item, Label, Scene, drawing, prose, stack
 from ...drawing.views import Options, titled
-from ..progress import progress
-from ..report import Finding
+from ..progress import announced_length, progress
+from ..report import LEVELS, Finding
 from .batch import INKS, Spots, caveats, findings_of, marked, spots_in
-from .spots import LEVELS, from_fault, headline
+from .spots import from_fault, headline
 
 _MOST_CAVEATS = 4
 _BAR = 320  # pixels, for all rows
@@ -63,7 +63,7 @@ def check_loader(
     merged: dict[str, Merged] = {}
     said: dict[str, None] = {}
     pages = rows = labelled = by_chance = 0
-    total = _announced(loader)
+    total = announced_length(loader)
     with progress(
         islice(loader, max_batches), min(total or max_batches, max_batches), "check"
     ) as batches:
@@ -99,13 +99,6 @@ def check_loader(
     )
     faults = [found for found in ranked if found.example.level != "note"]
     return "\n".join(lines), findings, partial(_scene, faults, rows, read)
-
-
-def _announced(loader: Any) -> int | None:
-    try:
-        return len(loader)
-    except (TypeError, NotImplementedError):
-        return None
 
 
 def _size(raw: Any) -> int:

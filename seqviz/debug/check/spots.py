@@ -8,9 +8,8 @@ import numpy as np
 
 from ...core.errors import Fault
 from ...core.typeset import count, listed
-from ..report import Finding, Level
+from ..report import LEVELS, Finding, Level
 
-LEVELS = ("error", "warning", "note")
 _MAY_BE_RIGHT = ("pad-unused", "positions-unclear", "labels-shape")
 
 

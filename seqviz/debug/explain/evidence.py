@@ -11,9 +11,9 @@ from types import FrameType, TracebackType
 from typing import Any, NamedTuple, TypeVar
 
 from ...core.errors import NOISE
+from ...core.frameworks import PACKAGES
 from .expression import failing_expression, names_in
 
-FRAMEWORKS = ("torch", "tensorflow", "keras", "numpy", "pandas")
 WORKER = re.compile(r"Caught (\w+) in (?:DataLoader worker|replica|pin memory)")
 T = TypeVar("T")
 
@@ -94,7 +94,7 @@ def _from_worker(kind: str, text: str) -> Evidence:
 
 
 def _in_framework(frame: FrameType) -> bool:
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in FRAMEWORKS
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in PACKAGES
 
 
 def _unfiltered(steps: list[TracebackType]) -> list[FrameType]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import check_flags
 from ...core.reading import How
-from ...core.typeset import brief
 from ...drawing.painters.palette import palette_for
 from ..report import Report
 from .calling import caller_for
@@ -60,9 +60,7 @@ def probe(
     for name, value in (("atol", atol), ("rtol", rtol)):
         if value is not None and not (isinstance(value, numbers.Real) and 0 <= value < np.inf):
             raise ValueError(f"{name} is {value!r}, but must be a finite number, 0 or more.")
-    for name, flag in (("causal", causal), ("train", train)):
-        if not isinstance(flag, bool | np.bool_):
-            raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
+    check_flags(causal=causal, train=train)
     palette_for(theme)
     given = None if atol is None and rtol is None else (atol or 0, rtol or 0)
     options = {name for name, flag in (("causal", causal), ("train", train)) if flag}

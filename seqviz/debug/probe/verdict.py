@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.typeset import count, listed, printable
 from ...drawing.picture import Picture
-from ..report import Finding, Report
+from ..report import LEVELS, Finding, Report
 from .causes import CAUSES, diagnose, owner
 from .doubts import doubts, untested
 from .experiment import Difference, Experiment
@@ -43,7 +43,6 @@ _HEADLINES = {
     "nothing-compared": "Nothing was compared",
     "ignores-input": "Other real values do not change the output",
 }
-_LEVELS = ("error", "warning", "note")
 
 
 def verdict(experiment: Experiment, theme: str) -> Report:
@@ -69,7 +68,7 @@ def verdict(experiment: Experiment, theme: str) -> Report:
         ]
         left_out = untested(experiment)
         remarks = dict.fromkeys([*left_out.values(), *doubts(experiment, bool(findings))])
-        findings += sorted(remarks, key=lambda finding: _LEVELS.index(finding.level))
+        findings += sorted(remarks, key=lambda finding: LEVELS.index(finding.level))
 
     first = next((finding for finding in findings if finding.level != "note"), None)
     level = first.level if first else "warning" if left_out else "note"

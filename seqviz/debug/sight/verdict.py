@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.errors import check_flags
 from ...core.reading import Field, How
 from ...core.sight import ANY, PAD, Sight, pattern_of
-from ...core.typeset import brief, count, printable
+from ...core.typeset import count, printable
 from ...drawing.painters.page import PHONE_WIDTH, Page
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
@@ -18,7 +19,7 @@ from ...drawing.scene import MAX_WIDTH, Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, titled
 from ...drawing.views.attention import draw_sight
 from ...drawing.views.spelling import vocab_from
-from ..report import Finding, Report
+from ..report import LEVELS, Finding, Report
 
 
 class Rule(NamedTuple):
@@ -51,7 +52,6 @@ RULES = {
         "way. sv.probe(..., causal=True) names the first layer that looks ahead.",
     ),
 }
-_LEVELS = ("error", "warning", "note")
 _SMALL = 1 << 22
 _HINT = "Point at a line to light up what it sees, or reach it with Tab and the arrow keys."
 
@@ -71,9 +71,7 @@ def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[
             f"{tool} has no keyword {unknown[0]!r}.\n"
             f"Those that say how to read a batch are {', '.join(How.__dataclass_fields__)}."
         )
-    for name, flag in flags.items():
-        if not isinstance(flag, bool | np.bool_):
-            raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
+    check_flags(**flags)
     palette_for(look.theme), titled(look.title)
     vocab = look.options.vocab
     options = replace(look.options, vocab=vocab_from(vocab))
@@ -143,7 +141,7 @@ def report(
     untested: str = "",
 ) -> Report:
     """`untested` is the code of a rule that could not be applied."""
-    findings = sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
+    findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
     heading, ink = _heading(sight, findings, untested)
     pattern = [f"Pattern: {name}." for name in [pattern_of(sight)] if name]
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]

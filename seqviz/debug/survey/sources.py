@@ -13,12 +13,12 @@ import numpy as np
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import Field, How, Pages
 from ...core.typeset import brief
-from ..progress import progress
+from ..progress import announced_length, progress
 from .strategies import Cost
 from .tables import column_lengths
 
 MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
-MAX_LENGTHS = 50_000_000  # a survey holds a few int64 copies of them
+MAX_LENGTHS = 100_000_000  # a survey holds a few int64 copies of them
 _MOST_NOTES = 4
 _WANTED = "survey takes an iterable of batches, a Hugging Face Dataset or a 1-D array of lengths"
 _STOPPED = "Stopped at max_batches={:,}; raise it to read more."
@@ -40,7 +40,7 @@ def measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: i
     package = next((p for p in packages if p in ("datasets", "torch", "tensorflow")), "")
     if package != "datasets":
         return _measure(source, lengths, how, batch_size, max_batches)._replace(package=package)
-    total = _announced_length(source)
+    total = announced_length(source)
     _within_limit(most := max_batches * batch_size if total is None else total)
     path, real, stored = column_lengths(source, lengths, how, most)
     notes = [_STOPPED.format(max_batches)] * (total is None and len(real) == most)
@@ -64,14 +64,14 @@ def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: 
         if not (head := list(islice(items, 1))):
             raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
         if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
-            total = _announced_length(source)
+            total = announced_length(source)
             batches = islice(chain(head, items), max_batches)
             expected = min(total or max_batches, max_batches)
             guessed = how.batch_first is None and how.time_axis is None
             found = _stream(batches, expected, Pages(source, lengths, how), guessed)
             cut_short = found.cost is not None and found.cost.batches == max_batches != total
             return found._replace(notes=[stopped] * cut_short + found.notes)
-        total, most = _announced_length(source), max_batches * batch_size
+        total, most = announced_length(source), max_batches * batch_size
         _within_limit(total or 0)
         if not isinstance(source, list | tuple | np.ndarray):  # it may never end
             most = min(most, MAX_LENGTHS + 1)
@@ -92,13 +92,6 @@ def _within_limit(size: int) -> None:
             f"{size:,} lengths are over survey's limit of {MAX_LENGTHS:,}.\n"
             "Survey a random sample: a million lengths give nearly the same shares."
         )
-
-
-def _announced_length(source: Any) -> int | None:
-    try:
-        return len(source)
-    except (TypeError, NotImplementedError):
-        return None
 
 
 def _whole(source: Any) -> np.ndarray:

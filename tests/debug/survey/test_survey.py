@@ -154,7 +154,7 @@ def test_the_sliders_redraw_the_survey():
 )
 def test_too_many_lengths_are_refused_before_they_are_copied(source):
     tracemalloc.start()
-    with pytest.raises(ValueError, match="limit of 50,000,000"):
+    with pytest.raises(ValueError, match="limit of 100,000,000"):
         sv.survey(source)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
