@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from html import escape
@@ -12,6 +11,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..core.errors import NOISE
 from ..core.typeset import brief, shorten
 from ..drawing.painters import svg
 from ..drawing.painters.palette import palette_for
@@ -42,7 +42,7 @@ def boxed(text: str, attributes: str = "") -> str:
 
 
 def described(error: Exception) -> str:
-    return shorten("".join(traceback.format_exception_only(error)).strip(), _MAX_TEXT)
+    return shorten(f"{type(error).__name__}: {NOISE.sub('', str(error))}".strip(), _MAX_TEXT)
 
 
 class LivePicture(widgets.VBox):

@@ -126,6 +126,10 @@ def test_lists_that_the_default_collate_transposed(items):
     assert paged.layout.lengths.tolist() == [2, 4, 3]
 
 
+def test_rows_that_are_said_to_be_rows_are_not_doubted():
+    assert sv.describe([tensor([1, 2]), tensor([2, 1])], batch_first=True).assumptions == ()
+
+
 def test_every_entry_has_a_role_and_says_what_extends_it():
     batch = {
         **TEXT,

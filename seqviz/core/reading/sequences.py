@@ -68,7 +68,7 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
             field = read_dense(_stacked(rows), lengths, how)
             field.store.source, field.store.row_contents = batch, rows.row_contents
             return field
-        assumed = () if unpadded else _zeros_kept(rows) + _lookalikes(rows, own_lengths)
+        assumed = () if unpadded else _zeros_kept(rows) + _lookalikes(rows, own_lengths, how)
         field = Field(rows, Layout(own_lengths, int(own_lengths.max()), "right", assumed))
     # These containers know their own lengths. The keywords say how to draw them padded.
     faults = field.faults
@@ -243,14 +243,15 @@ def _zeros_kept(rows: Rows) -> tuple[str, ...]:
     return ()
 
 
-def _lookalikes(rows: Rows, lengths: np.ndarray) -> tuple[str, ...]:
+def _lookalikes(rows: Rows, lengths: np.ndarray, how: How) -> tuple[str, ...]:
     """What a DataLoader makes of other things can have the form of equally long rows."""
     count, size = len(lengths), int(lengths[0])
     if lengths.min() < lengths.max() or not size or rows.axis_in_row:
         return ()
     if 1 < count < 5 and all(is_array(row) and len(row.shape) > 1 for row in rows.rows):
         return (f"Read as {count} sequences; if they are entries like (x, y), pass key=0.",)
-    if count > 1 and all(_is_vector(row) and adapter_for(row) is pytorch for row in rows.rows):
+    vectors = all(_is_vector(row) and adapter_for(row) is pytorch for row in rows.rows)
+    if count > 1 and vectors and how.batch_first is None:
         return (
             "Read each tensor as a row. torch's default collate turns lists into one tensor for "
             "each step: if it made these, pass batch_first=False.",

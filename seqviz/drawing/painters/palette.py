@@ -81,7 +81,7 @@ def paint_of(face: Face, palette: Palette) -> Paint:
     if face.level is not None and not face.faded:
         fill = _on_scale(face.level, palette)
         text = "#000000" if _luminance(fill) > 0.18 else "#ffffff"
-        hatching = mix(fill, text, 0.3)
+        hatching = mix(fill, text, 0.5)
         edge_width = edge_width if face.padding or face.marked else 2
     if face.clear:
         return Paint(None, edge, edge_width, text, mix(palette.muted, back, 0.25))
