@@ -20,6 +20,7 @@ import numpy as np
 from . import arrays, jax, pytorch, tensorflow
 
 _BY_FRAMEWORK = {"torch": pytorch, "tensorflow": tensorflow, "jax": jax}
+_BY_TYPE: dict[type, ModuleType] = {}
 PACKAGES = (*_BY_FRAMEWORK, "keras", "numpy", "pandas")
 FLOAT32, FLOAT16, BFLOAT16 = 2.0**-23, 2.0**-10, 2.0**-7  # the gap between 1 and the next number
 _GAPS = {"float32": FLOAT32, "float16": FLOAT16, "bfloat16": BFLOAT16}
@@ -43,10 +44,10 @@ def _class_names(kind: Any) -> frozenset[str]:
 
 
 def adapter_for(value: Any) -> ModuleType:
-    for framework, adapter in _BY_FRAMEWORK.items():
-        if sys.modules.get(framework) and adapter.owns(value):
-            return adapter
-    return arrays
+    if (kind := type(value)) not in _BY_TYPE:
+        imported = (adapter for name, adapter in _BY_FRAMEWORK.items() if sys.modules.get(name))
+        _BY_TYPE[kind] = next((adapter for adapter in imported if adapter.owns(value)), arrays)
+    return _BY_TYPE[kind]
 
 
 def _function(name: str, value: Any) -> Any:

@@ -40,7 +40,7 @@ class Field:
     def name(self) -> str:
         return name_of(self.path)
 
-    @property
+    @cached_property
     def named(self) -> Name:
         return named(self.path[-1] if self.path else None)
 
@@ -123,6 +123,10 @@ class Field:
 
     def padding_value(self) -> Any:
         """The one value that the container holds in all its padding, or None."""
+        return self._padding_value
+
+    @cached_property
+    def _padding_value(self) -> Any:
         store = self.store
         return constant_over(store, ~self.layout.mask) if isinstance(store, Dense) else None
 

@@ -45,12 +45,17 @@ def entry_of(
 
 def more_padding(field: Field, how: How) -> Any:
     """What further pad columns would hold."""
-    seen = field.padding_value()
-    if field.role == "labels" and field.holds_ids:
-        return how.ignored if seen is None or field.equals(how.ignored).any() else seen
+    are_classes = field.role == "labels" and field.holds_ids
+    if are_classes and field.equals(how.ignored).any():
+        return how.ignored
     if field.role in MASKS:
         return _mask_padding(field.array(), field.role)
-    known = (seen, field.pad, how.special("pad") if field.tokenized else None, 0)
+    usual = (
+        (how.ignored,)
+        if are_classes
+        else (field.pad, how.special("pad") if field.tokenized else None)
+    )
+    known = (field.padding_value(), *usual, 0)
     return next(pad for pad in known if pad is not None)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,14 @@ from ..frameworks import is_array, to_numpy
 from ..roles import IGNORED_LABEL
 from ..typeset import brief, listed
 from .nested import Walker, is_list
+
+
+class Specials(NamedTuple):
+    """All that reading needs of a tokenizer, which is slow to ask."""
+
+    pad: int | None
+    eos: int | None
+    mask: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +38,10 @@ class How:
     vocab: Any = None  # a tokenizer knows the pad and end ids
 
     def __post_init__(self) -> None:
+        if self.vocab is not None and not isinstance(self.vocab, Specials):
+            ids = (getattr(self.vocab, f"{token}_token_id", None) for token in Specials._fields)
+            known = (id_ if isinstance(id_, int) else None for id_ in ids)
+            object.__setattr__(self, "vocab", Specials(*known))
         if self.side not in (None, "right", "left"):
             raise ValueError(
                 f'side is {brief(self.side)}, but it must be "right" or "left".\n'
@@ -66,8 +78,7 @@ class How:
 
     def special(self, token: Literal["pad", "eos", "mask"]) -> int | None:
         """The id of one of the tokenizer's special tokens."""
-        found = getattr(self.vocab, f"{token}_token_id", None)
-        return found if isinstance(found, int) else None
+        return getattr(self.vocab, token, None)
 
 
 def numbers_from(value: Any, keyword: str) -> np.ndarray | None:

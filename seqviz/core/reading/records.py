@@ -177,7 +177,8 @@ class _Reader:
             "transformer" in leaf.name and bool(company or how.special("pad") is not None)
         )
         tokenized &= field.holds_ids and leaf.role == "values"
-        if tokenized and is_array(leaf.value) and field.layout.lengths.all():
+        assumed = BATCH_FIRST in field.layout.assumptions
+        if tokenized and assumed and is_array(leaf.value) and field.layout.lengths.all():
             # A tokenizer's axes are no assumption.
             said = tuple(line for line in field.layout.assumptions if line != BATCH_FIRST)
             field = replace(field, layout=replace(field.layout, assumptions=said))

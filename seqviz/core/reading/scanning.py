@@ -71,8 +71,8 @@ def scan(array: Any, axes: tuple[int, ...], test: Test) -> np.ndarray:
     shape = tuple(array.shape)
     others = tuple(axis for axis in range(len(shape)) if axis not in axes)
     if not others and 0 < math.prod(shape) <= _CHUNK and isinstance(array, np.ndarray):
-        flags = np.broadcast_to(test.on_array(widened(array)), shape)
-        return flags.transpose(axes).copy()
+        flags = test.on_array(widened(array))
+        return (np.full(shape, flags) if isinstance(flags, bool) else flags).transpose(axes)
     passed = np.empty([shape[axis] for axis in sorted(axes)], bool)
     split = max(axes, key=lambda axis: (shape[axis] * _CHUNK >= math.prod(shape), -axis))
     stride = max(1, _CHUNK * shape[split] // max(math.prod(shape), 1))

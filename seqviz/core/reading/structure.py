@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import UserDict
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ..errors import MAX_NESTING
@@ -152,6 +153,7 @@ def matching(entries: Leaves, key: Any, keyword: str) -> list[Path]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def standing(path: Path) -> tuple:
     """Orders entries, the likeliest input first. A tuple's order counts, and a dict's does not."""
     name = named(path[-1] if path else None)
