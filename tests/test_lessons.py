@@ -55,7 +55,7 @@ def links(path):
 
 
 def test_the_start_page_leads_to_every_lesson():
-    assert len(NOTEBOOKS) >= 9
+    assert len(NOTEBOOKS) >= 12
     assert set(links(NOTEBOOKS[0])) == {path.name for path in NOTEBOOKS[1:]}
 
 
@@ -158,6 +158,14 @@ def frames(*shapes):
     return {"frame(3, 2), frame(2, 4), frame(1, 3)": ", ".join(f"frame{s}" for s in shapes)}
 
 
+def texts(*own):
+    return {'["dogs bark", "the old cat sleeps", "hello", "rain is wet"]': repr(list(own))}
+
+
+def pairs(*own):
+    return {"texts = [f": f"pairs = {list(own)!r}\ntexts = [f"}
+
+
 SORTED, EQUAL = words("python", "flew", "big", "a"), words("cat", "dog", "emu")
 MANY = words("to", "be", "or", "not", "a", "i", "see")
 # A lesson, what is changed, and how many of its pitfalls that hides.
@@ -175,12 +183,18 @@ CHANGES = {
     "4, other shapes": (4, {"= (2, 5)": "= (3, 1, 2)"} | frames((4, 1), (2, 5), (3, 3)), 0),
     "4, equal sizes": (4, {"[3, 1, 4]": "[2, 2]"} | frames((2, 2), (2, 2), (2, 2)), 5),
     "4, no shuffle": (4, {"shuffle=True": "shuffle=False"}, 0),
+    "9, two pairs": (9, pairs(("Hi ?", "Yes ."), ("What is two plus two , please ?", "Four")), 0),
+    "9, one size": (9, pairs(("a b", "c d"), ("e f", "g h"), ("i j", "k l")), 3),
+    "10, equal lengths": (10, {'["big", "python", "flew"]': '["cat", "dog"]'}, 2),
+    "10, other words": (10, {'["big", "python", "flew"]': '["a", "transformer", "of", "we"]'}, 0),
+    "11, one text": (11, texts("only one text here"), 1),
+    "11, other texts": (11, texts("a", "b c d e f g h i j", "a", "k k k", "l m"), 0),
 }
 # A lesson's own check that two results agree, with the answer no.
 DISAGREES = re.compile(r"(same|agree|equals|is our)[^:\n]*: +False")
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 9, 10, 11])
 def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
     _, text = run(lesson(number), twice=True)
     assert " hide " not in text
