@@ -39,6 +39,14 @@ def check_flags(**flags: object) -> None:
             raise TypeError(f"{name} is {brief(flag)}; pass True or False.")
 
 
+def positive(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} is {brief(value)}, but it must be a whole number, 1 or more.")
+    if value < 1:
+        raise ValueError(f"{name} is {value}, but it must be 1 or more.")
+    return int(value)
+
+
 def check_size(rows: int, longest: int) -> None:
     if rows == 0:
         raise Fault(

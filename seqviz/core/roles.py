@@ -30,6 +30,7 @@ Trait = Literal[
     "either way",  # a mask that is True on real steps in some code, and on padding in other code
     "scores",  # a score for each class in each frame, as CTC takes them
     "target",  # of the decoder's side, which has lengths of its own
+    "count",  # the lengths, but only as a parameter that a model requires
     "foreign",  # not about the first input: the targets, a memory, the heads
 ]
 
@@ -56,6 +57,7 @@ _TABLE: list[tuple[str, Role | None, tuple[Trait, ...]]] = [
         "lengths",
         (),
     ),
+    (r"n", None, ("count",)),
     (r"labels?|label_ids", "labels", ("transformer",)),
     (r"(\w+_)?tags?(_ids)?", "labels", ("per step",)),
     (r"(\w+_)?(labels?|targets?)(_ids|_tokens)?", "labels", ()),

@@ -1,14 +1,17 @@
-"""A progress bar that leaves nothing behind: not in a terminal, a pipe or a saved notebook."""
+"""Walk a loader, under a bar that leaves nothing behind in a terminal, a pipe or a notebook."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 QUIET_SECONDS = 1.0
+MOST_NOTES = 4
+T = TypeVar("T")
 
 
 def announced_length(source: Any) -> int | None:
@@ -18,20 +21,36 @@ def announced_length(source: Any) -> int | None:
         return None
 
 
-def progress(batches: Iterable[Any], total: int, name: str) -> Any:
-    """`with progress(loader, 1000, "check") as batches:` gives the batches, counted on a bar."""
+def walk(
+    read: Callable[[Any], T], batches: Any, total: int | None, most: int, name: str, hint: str = ""
+) -> Iterator[T]:
+    """What `read` makes of each of the first `most` batches. `hint` follows the first's error."""
     ipython = sys.modules.get("IPython")
     in_notebook = ipython and hasattr(ipython.get_ipython(), "kernel")
-    return tqdm(
-        batches,
+    with tqdm(
+        islice(batches, most),
         name,
-        total,
+        min(total or most, most),
         unit="batch",
         file=_NotebookLine() if in_notebook else None,
         delay=QUIET_SECONDS,
         leave=False,
         disable=None,  # in a pipe
-    )
+    ) as counted:
+        for number, batch in enumerate(counted):
+            try:
+                yield read(batch)
+            except (ValueError, TypeError) as error:
+                kind = ValueError if isinstance(error, ValueError) else TypeError
+                raise kind(
+                    f"In batch {number} of the loader: {error}{hint * (not number)}"
+                ) from None
+
+
+def first_notes(notes: Iterable[str]) -> list[str]:
+    every = list(notes)
+    more = ["… and more such notes; describe one batch to see its own."]
+    return every[:MOST_NOTES] + more * (len(every) > MOST_NOTES)
 
 
 class _NotebookLine:

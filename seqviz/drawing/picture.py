@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,10 @@ class Picture:
         self._scene = scene
         self._palette = palette_for(theme)
         self._for_matplotlib = respelled or scene
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The page is drawn first: what draws it holds the user's tensors and functions.
+        return {**vars(self), "_page": self._page and partial(Page._make, self._page())}
 
     def __repr__(self) -> str:
         return text.paint(self._scene)

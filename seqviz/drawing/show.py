@@ -55,18 +55,7 @@ def show(
     turns ids into text, and `tags` names tags: each a list, a dict, a function or a tokenizer.
     `rows` and `times` take slices, to zoom. `step` marks what an RNN reads at that time.
     """
-    how = How(
-        mask,
-        key_padding_mask,
-        pad,
-        side,
-        batch_first,
-        time_axis,
-        key,
-        documents,
-        ignore_index,
-        vocab,
-    )
+    how = How.among(locals())
     stated = any(value is not None for value in (lengths, step, *vars(how).values()))
     if view == "auto" and not stated and is_query_by_key(batch):
         zoom = Options(rows=rows, times=times)

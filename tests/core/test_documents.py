@@ -1,5 +1,7 @@
 """Rows that hold several documents, from each entry that can say so."""
 
+import re
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -135,6 +137,18 @@ def test_a_malformed_entry_is_a_finding_of_check_and_an_error_elsewhere(code, en
     assert [(f.code, f.level) for f in report.findings if f.level != "note"] == [(code, "error")]
     with pytest.raises(ValueError, match=r"entry '|position"):
         sv.show({**TEXT, **entry})
+
+
+@pytest.mark.parametrize("offsets", [[0, 3, 8], [0, 2, 5, 9]], ids=["invalid", "disagreeing"])
+def test_the_printed_code_mends_the_borders(offsets):
+    ids, positions = np.arange(5, 14)[None], np.array([[0, 1, 2, 0, 1, 0, 1, 2, 3]])
+    batch = {"input_ids": ids, "position_ids": positions, "cu_seqlens": np.array(offsets)}
+    (finding,) = sv.check(batch).findings
+    made = {"np": np, "lengths": [3, 2, 4], "positions": positions[0]}
+    exec("\n".join(re.findall(r"\w+ = np\..*?\]\)", finding.fix)), made)
+    batch |= {"position_ids": made["positions"][None], "cu_seqlens": made["offsets"]}
+    assert not sv.check(batch).findings
+    assert sv.describe(batch).documents.tolist() == [[0, 0, 0, 1, 1, 2, 2, 2, 2]]
 
 
 @pytest.mark.parametrize("positions", [[0, 1, 2, 1, 2, 0], [0] * 6])

@@ -22,14 +22,14 @@ class Terminal(io.StringIO):
 def test_only_a_slow_run_in_a_terminal_prints(monkeypatch, screen, quiet, shown):
     monkeypatch.setattr("sys.stderr", stream := screen())
     monkeypatch.setattr(progress, "QUIET_SECONDS", quiet)
-    with progress.progress("ab", 2, "survey") as batches:
-        assert [time.sleep(0.12) or batch for batch in batches] == ["a", "b"]
+    read = progress.walk(lambda batch: time.sleep(0.12) or batch, "abc", 3, 2, "survey")
+    assert list(read) == ["a", "b"]
     assert ("1/2" in stream.getvalue()) == bool(stream.getvalue()) == shown
     assert not stream.getvalue().rstrip("\r").split("\r")[-1].strip(), "the line is wiped"
 
 
 def test_a_notebook_shows_the_bar_and_stores_none_of_it():
-    run = "with progress.progress('ab', 2, 'survey') as batches:\n    for _ in batches: {}"
+    run = "for _ in progress.walk(str, 'ab', 2, 9, 'survey'): {}"
     sources = [
         "import time; from seqviz.debug import progress",
         run.format("pass"),

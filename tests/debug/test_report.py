@@ -8,6 +8,8 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pytest
+import torch
 
 import seqviz as sv
 from seqviz.debug.report import Report
@@ -42,6 +44,24 @@ def test_a_copy_has_the_same_findings_and_text():
         assert twin.findings == report.findings and not twin
         assert str(twin) == f"{twin}" == repr(report)
     assert str(replace(report, findings=(), _picture=None, _headline="Fine.")) == "Fine."
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sv.show([[1, 2], [3]], vocab=lambda token: f"w{token}"),
+        lambda: sv.show(torch.ones(2, 3, 4, requires_grad=True) * 2, [3, 1]),
+        lambda: sv.attention(np.tri(3, dtype=bool)),
+        lambda: sv.influence(lambda x: x.cumsum(1), [[1.5, 2.1, 3.7]]),
+    ],
+)
+def test_a_copy_saves_the_same_page(make, tmp_path):
+    result = make()
+    for number, twin in enumerate(
+        (result, copy.deepcopy(result), pickle.loads(pickle.dumps(result)))
+    ):
+        twin.save(tmp_path / f"{number}.html")
+    assert len({page.read_text("utf-8") for page in tmp_path.iterdir()}) == 1
 
 
 def test_sees_is_built_once_and_only_on_request():

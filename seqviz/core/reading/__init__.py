@@ -59,16 +59,4 @@ def describe(
     each step's document, `ignore_index` is what pads labels, and a tokenizer as `vocab` supplies
     the pad id. Whatever had to be assumed is in the result's `assumptions`.
     """
-    how = How(
-        mask,
-        key_padding_mask,
-        pad,
-        side,
-        batch_first,
-        time_axis,
-        key,
-        documents,
-        ignore_index,
-        vocab,
-    )
-    return read_one(batch, lengths, how).layout
+    return read_one(batch, lengths, How.among(locals())).layout

@@ -14,6 +14,7 @@ from .keywords import How, also
 from .padding import constant_over, filling, fillings, only_time_first_fits, usual_pad
 from .stores import Dense
 
+TIME_FIRST = "Read as time first, which fits the {}; else pass batch_first=True."
 BATCH_FIRST = "Assumed batch first; if time comes first, pass batch_first=False."
 
 
@@ -78,7 +79,7 @@ def oriented(
         # In one row, any pad value that stands inside would pass for an empty sequence.
         basis, swap, certain = "pad runs", store.rows > 1 and only_time_first_fits(padding), False
     if swap:
-        return other, [f"Read as time first, which fits the {basis}; else pass batch_first=True."]
+        return other, [TIME_FIRST.format(basis)]
     return store, [] if certain else [BATCH_FIRST]
 
 

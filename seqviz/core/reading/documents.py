@@ -14,9 +14,12 @@ from .batch import Field
 from .keywords import How
 from .leaves import Leaf
 from .padding import known_pad
+from .pairing import TAKEN
 from .sequences import read_field
 from .stores import Dense
 from .structure import label_of
+
+_OFFSETS = "offsets = np.cumsum([0, *lengths])"
 
 
 class Unclear(Fault):
@@ -55,8 +58,7 @@ def with_documents(field: Field, sources: list[Leaf], how: How) -> Field:
     if starts.sum(axis=1).max() < 2:
         return field
     field = replace(field, layout=replace(field.layout, _starts=starts))
-    said = f"Took the documents from {label_of(first.path)}; else pass documents=."
-    return field if first.asked else field.noting(said)
+    return field if first.asked else field.noting(TAKEN.format("documents", label_of(first.path)))
 
 
 def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
@@ -65,7 +67,8 @@ def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
         "documents-disagree",
         f"The {one.role} in {label_of(one.path)} and the {other.role} in {label_of(other.path)} "
         f"give different documents: only one starts a document at row {row} step {column}.",
-        "Make both from one list of the documents' lengths, after truncating and padding.",
+        f"Make both from one list of the documents' lengths, after truncating: {_OFFSETS} and "
+        "positions = np.concatenate([np.arange(n) for n in lengths]).",
         np.flatnonzero(differ.any(axis=1)),
     )
 
@@ -205,7 +208,7 @@ def _from_offsets(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
             "offsets-invalid",
             f"The offsets in {label_of(source.path)} {problem}.",
             "Offsets are 0 and then the running total of the documents' lengths, over all rows: "
-            "np.cumsum([0, *lengths]). Make them after truncating.",
+            f"{_OFFSETS}. Make them after truncating.",
         )
 
     values = source.numbers

@@ -68,6 +68,11 @@ class How:
                 f"pad is {brief(self.pad)}, but it must be one number or string, such as 0."
             )
 
+    @classmethod
+    def among(cls, arguments: dict[str, Any]) -> How:
+        """From the `locals()` of a public function, which spells its keywords out for `help`."""
+        return cls(**{name: arguments.get(name) for name in cls.__dataclass_fields__})
+
     @property
     def has_mask(self) -> bool:
         return self.mask is not None or self.key_padding_mask is not None
@@ -165,10 +170,13 @@ def disagreement(counted: np.ndarray, lengths: np.ndarray) -> Fault | None:
     rows = np.flatnonzero(counted != lengths)
     if not len(rows):
         return None
+    cause = "One of them is stale"
+    if np.ptp(lengths) == 0 and lengths[0] >= counted.max():
+        cause = "The lengths seem to count the padding, as a tokenizer's return_length does"
     return Fault(
         "mask-disagrees",
         f"The mask gives row {rows[0]} {counted[rows[0]]} real steps, but its length is "
         f"{lengths[rows[0]]}." + also(rows),
-        "One of them is stale: derive both from one source, as in lengths = mask.sum(1).",
+        f"{cause}: derive both from one source, as in lengths = mask.sum(1).",
         rows,
     )

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from dataclasses import replace
+from operator import length_hint
 from typing import Any
 
 from ..frameworks import adapter_for, arrays, dtype_name, is_array
-from ..layout import side_of
+from ..layout import Layout, side_of
 from ..typeset import brief
+from .axes import TIME_FIRST
 from .batch import Batch, Field
+from .dense import LEFT
 from .keywords import How
+from .pairing import TAKEN
 from .reader import only_field, raising_faults, read_leniently
 from .structure import is_record, label_of
 
@@ -20,6 +24,7 @@ class Pages:
 
     def __init__(self, loader: Any, lengths: Any, how: How) -> None:
         self._lengths, self._how, self._first = lengths, how, True
+        self._name = type(loader).__name__
         size = getattr(loader, "batch_size", None)
         self._batch_size = size if isinstance(size, int) else None
         if self._batch_size and isinstance(sampler := getattr(loader, "sampler", None), Sized):
@@ -45,6 +50,20 @@ class Pages:
                     f"{keyword} is {brief(value)}, but each batch has its own.\nName the entry "
                     f'of a batch that holds it, as in {keyword}=1 or {keyword}="name".'
                 )
+
+    def none_came(self) -> ValueError:
+        return ValueError(
+            f"The {self._name} gave no batch.\nSee that it has data, and that drop_last or "
+            "drop_remainder does not drop it all. An iterator is read only once."
+        )
+
+    def rows_in(self, batch: Any) -> int:
+        """Of a batch that could not be read, so that later rows keep their numbers."""
+        if self._is_record and len(batch):
+            batch = next(iter(batch.values() if isinstance(batch, Mapping) else batch))
+        shape = tuple(batch.shape) if is_array(batch) else (length_hint(batch),)
+        time_first = self._how.batch_first is False and len(shape) > 1
+        return int(shape[time_first]) if shape else 0
 
     def read(self, batch: Any) -> Batch:
         return raising_faults(self.read_leniently(batch))
@@ -116,13 +135,13 @@ class Pages:
             rows = len(layout.lengths)
             if main.time_first or rows == self._batch_size != layout.width:
                 self._how = replace(self._how, batch_first=not main.time_first)
-                self._said += tuple(s for s in layout.assumptions if "as time first" in s)
+                self._keep(layout, TIME_FIRST)
         # So does its side, where a real step might otherwise pass for padding.
         if self._how.side is None and main.basis == "pad" and len(found.fields) == 1:
             padding = main.equals(main.pad)
             if padding.sum() > 1 and side_of(padding) == layout.side:
                 self._how = replace(self._how, side=layout.side)
-                self._said += tuple(s for s in layout.assumptions if "on the left" in s)
+                self._keep(layout, LEFT)
 
     def _hold_lengths(self, found: Batch) -> None:
         taken = [e for e in found.entries.values() if e.role == "lengths" and e.of is not None]
@@ -137,7 +156,11 @@ class Pages:
         shown = main.basis == "lengths" and main.layout.padding_share and not self._guessed
         if self._lengths is None and shown and len(taken) == len(found.fields) == 1:
             self._lengths = taken[0].path
-            self._said += tuple(s for s in main.layout.assumptions if "Took the lengths" in s)
+            self._keep(main.layout, TAKEN.format("lengths", "{}"))
+
+    def _keep(self, layout: Layout, template: str) -> None:
+        opening = template.partition("{}")[0]
+        self._said += tuple(s for s in layout.assumptions if s.startswith(opening))
 
 
 def _stacks(loader: Any) -> bool:

@@ -17,6 +17,7 @@ from .stores import Dense
 from .structure import keys, label_of, standing
 
 _LOOSE, _SNUG = 1, 2  # how well a guide fits a field, if at all
+TAKEN = "Took the {0} from {1}; else pass {0}=."
 
 
 def owner_of(guide: Leaf, fields: list[Leaf], how: How) -> Leaf | None:
@@ -127,8 +128,7 @@ def _refuse_a_tie(field: Leaf, rivals: list[Leaf], how: How) -> None:
 def taken(guides: list[Leaf]) -> list[str]:
     """What to print about the guides that no keyword and no convention chose."""
     return [
-        f"Took the {KEYWORDS[guide.role]} from {label_of(guide.path)}; else pass "
-        f"{KEYWORDS[guide.role]}=."
+        TAKEN.format(KEYWORDS[guide.role], label_of(guide.path))
         for guide in guides
         if not guide.asked and "transformer" not in guide.name
     ]

@@ -5,14 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from ...core.errors import Fault, check_flags
+from ...core.errors import Fault, check_flags, positive
 from ...core.frameworks import is_loader
 from ...core.layout import Side, summary
 from ...core.reading import How, read_leniently
 from ...core.roles import IGNORED_LABEL
-from ...core.typeset import brief
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
 from ...drawing.scene import Scene
@@ -59,26 +56,12 @@ def check(
     Pass all that you have, the tokenizer as `vocab` too. `ignore_index` and `shifted=True` describe
     a loss of your own. With `strict=True`, a warning also fails `ok`.
     """
-    how = How(
-        mask,
-        key_padding_mask,
-        pad,
-        side,
-        batch_first,
-        time_axis,
-        key,
-        documents,
-        ignore_index,
-        vocab,
-    )
+    how = How.among(locals())
     check_flags(shifted=shifted, strict=strict)
-    if not isinstance(max_batches, int | np.integer) or max_batches < 1:
-        raise ValueError(f"max_batches is {brief(max_batches)}; pass a whole number, 1 or more.")
+    max_batches = positive("max_batches", max_batches)
     lookup, _, _ = vocab_from(vocab), palette_for(theme), titled(title)
     if is_loader(batch):
-        words, findings, scene = check_loader(
-            batch, lengths, how, int(max_batches), shifted=shifted
-        )
+        words, findings, scene = check_loader(batch, lengths, how, max_batches, shifted=shifted)
     else:
         try:
             found = read_leniently(batch, lengths, how)

@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import Fault
 from ...core.reading import Batch, How, Pages
-from ...core.typeset import brief, count, listed, text_width
+from ...core.typeset import count, listed, text_width
 from ...drawing.scene import Cell, Face, Item, Label, Scene, drawing, prose, stack
 from ...drawing.views import Options, titled
-from ..progress import announced_length, progress
+from ..progress import MOST_NOTES, announced_length, first_notes, walk
 from ..report import LEVELS, Finding
 from .batch import INKS, Spots, caveats, findings_of, marked, spots_in
 from .spots import from_fault, headline
 
-_MOST_CAVEATS = 4
 _BAR = 320  # pixels, for all rows
 # A masked language model's few labels can look like any of these in one batch.
 _BY_CHANCE = ("nothing-trained", "end-not-trained", "labels-shifted", "labels-cross-documents")
@@ -64,27 +62,26 @@ def check_loader(
     said: dict[str, None] = {}
     pages = rows = labelled = by_chance = 0
     total = announced_length(loader)
-    with progress(
-        islice(loader, max_batches), min(total or max_batches, max_batches), "check"
-    ) as batches:
-        for raw in batches:
-            page, findings = _page(reader, raw, Page(pages, rows, None, {}), lengths, how, shifted)
-            for finding in findings:
-                _merge(merged, finding, page)
-            if page.batch:
-                if len(said) <= _MOST_CAVEATS:
-                    said |= dict.fromkeys(caveats(page.batch, how))
-                if (labels := page.batch.labels) and labels.scored.any():
-                    labelled, by_chance = labelled + 1, by_chance + labels.by_chance
-            pages, rows = (
-                pages + 1,
-                rows + (len(page.batch.main.layout.lengths) if page.batch else _size(raw)),
-            )
+
+    def read_page(raw: Any) -> tuple[Page, list[Finding], int]:
+        try:
+            batch = reader.read_leniently(raw)
+        except Fault as fault:
+            return Page(pages, rows, None, {}), [from_fault(fault).finding], reader.rows_in(raw)
+        spots = spots_in(batch, lengths, how, shifted=shifted)
+        size = len(batch.main.layout.lengths)
+        return Page(pages, rows, batch, spots), findings_of(batch, spots), size
+
+    for page, findings, size in walk(read_page, loader, total, max_batches, "check"):
+        for finding in findings:
+            _merge(merged, finding, page)
+        if page.batch and len(said) <= MOST_NOTES:
+            said |= dict.fromkeys(caveats(page.batch, how))
+        if page.batch and (labels := page.batch.labels) and labels.scored.any():
+            labelled, by_chance = labelled + 1, by_chance + labels.by_chance
+        pages, rows = pages + 1, rows + size
     if not pages:
-        raise ValueError(
-            f"The {type(loader).__name__} gave no batch.\nSee that it has data, and that drop_last "
-            "or drop_remainder does not drop it all. An iterator is read only once."
-        )
+        raise reader.none_came()
     if 2 * by_chance > labelled:
         merged = {code: found for code, found in merged.items() if code not in _BY_CHANCE}
     ranked = sorted(merged.values(), key=lambda m: (LEVELS.index(m.example.level), -len(m.rows)))
@@ -94,29 +91,9 @@ def check_loader(
     if pages == max_batches != total:
         lines[0] = headline(findings, f"the first {read}")
         lines.append(f"Stopped at max_batches={max_batches:,}, so later batches were not checked.")
-    lines += list(said)[:_MOST_CAVEATS] + ["… and more; check one batch to see its own."] * (
-        len(said) > _MOST_CAVEATS
-    )
+    lines += first_notes(said)
     faults = [found for found in ranked if found.example.level != "note"]
     return "\n".join(lines), findings, partial(_scene, faults, rows, read)
-
-
-def _size(raw: Any) -> int:
-    return len(raw) if isinstance(raw, list) else 0
-
-
-def _page(
-    reader: Pages, raw: Any, page: Page, lengths: Any, how: How, shifted: bool
-) -> tuple[Page, list[Finding]]:
-    try:
-        batch = reader.read_leniently(raw)
-    except Fault as fault:
-        return page, [from_fault(fault).finding]
-    except (ValueError, TypeError) as error:
-        kind = ValueError if isinstance(error, ValueError) else TypeError
-        raise kind(f"In batch {page.number} of the loader, {brief(raw)}: {error}") from None
-    spots = spots_in(batch, lengths, how, shifted=shifted)
-    return page._replace(batch=batch, spots=spots), findings_of(batch, spots)
 
 
 def _merge(merged: dict[str, Merged], finding: Finding, page: Page) -> None:

@@ -64,8 +64,7 @@ def probe(
     palette_for(theme)
     given = None if atol is None and rtol is None else (atol or 0, rtol or 0)
     options = {name for name, flag in (("causal", causal), ("train", train)) if flag}
-    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key, documents=documents)
-    caller = caller_for("probe", model, batch, lengths, how)
+    caller = caller_for("probe", model, batch, lengths, How.among(locals()))
     if train and not (caller.is_torch and not caller.is_keras):
         raise TypeError(
             "train=True is for torch, but neither the model nor the batch is torch's.\nFor Keras, "

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frameworks import dtype_name, is_a, is_array, is_loader, like
-from ...core.reading import How, read
+from ...core.reading import Batch, How, read
 from ...core.roles import named
 from .plans import Plan
 from .rebuilding import Rebuilder
@@ -131,7 +131,7 @@ class Caller:
         name = named(parameter)
         if "foreign" in name:
             return None
-        if name.role == "lengths" or (required and parameter == "n"):
+        if name.role == "lengths" or (required and "count" in name):
             return LENGTHS
         if name.role in MASKS and "either way" not in name:
             return REAL if name.role == "mask" else PADDING
@@ -190,13 +190,7 @@ class Caller:
         return sys.modules["torch"].from_numpy(values).to(getattr(weight, "device", "cpu"))
 
 
-def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: How) -> Caller:
-    if not callable(model) or isinstance(model, type):
-        got = "a class, not an instance" if callable(model) else f"a {type(model).__name__}"
-        raise TypeError(
-            f"{tool} takes a callable model first and then a batch, but the first argument is "
-            f"{got}.\nTo look at a batch by itself, use sv.check(batch)."
-        )
+def one_batch(tool: str, batch: Any, lengths: Any, how: How) -> Batch:
     if is_loader(batch):
         raise TypeError(
             f"{tool} takes one batch, not a {type(batch).__name__}. Pass next(iter(loader))."
@@ -204,6 +198,17 @@ def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: How) -> Cal
     reading = read(batch, lengths, how)
     if not reading.main.layout.lengths.any():
         raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
+    return reading
+
+
+def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: How) -> Caller:
+    if not callable(model) or isinstance(model, type):
+        got = "a class, not an instance" if callable(model) else f"a {type(model).__name__}"
+        raise TypeError(
+            f"{tool} takes a callable model first and then a batch, but the first argument is "
+            f"{got}.\nTo look at a batch by itself, use sv.check(batch)."
+        )
+    reading = one_batch(tool, batch, lengths, how)
     for doubt in reading.main.doubts:
         if doubt.code == "mask-inverted":  # only the padding would be tested
             raise doubt

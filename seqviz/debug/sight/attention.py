@@ -8,11 +8,12 @@ from typing import Any
 
 from ...core.attention import Mask, looks_inverted, read_mask
 from ...core.errors import Fault
-from ...core.frameworks import is_array, is_loader, to_numpy
-from ...core.reading import Batch, Field, How, read
+from ...core.frameworks import is_array, to_numpy
+from ...core.reading import Batch, Field, How
 from ...core.roles import named
 from ...core.sight import Sight, declared, in_record, unreadable
 from ...drawing.views import Options
+from ..probe.calling import one_batch
 from ..report import Finding, Report
 from .verdict import Look, crossings, empty_lines, report, settings
 
@@ -44,19 +45,13 @@ def attention(
     """
     look = Look(Options(vocab=vocab, rows=rows, times=times), title, theme)  # type: ignore[arg-type]
     reading, look = settings("attention", how, look, blocked=blocked, causal=causal)
-    if is_loader(batch):
-        raise TypeError(
-            f"attention takes one batch, not a {type(batch).__name__}. Pass next(iter(loader))."
-        )
     if batch is None and (given := [*["lengths"] * (lengths is not None), *how]):
         raise TypeError(
             f"{given[0]} says how to read a batch, but none was given.\n"
             "Pass the batch after the mask: attention(attn_mask, batch, ...)."
         )
-    field = None if batch is None else read(batch, lengths, reading).main
+    field = None if batch is None else one_batch("attention", batch, lengths, reading).main
     layout = field.layout if field else None
-    if field and not field.layout.lengths.any():
-        raise ValueError("No row of the batch has a real step. Check the lengths, mask or pad.")
     if field:
         _refuse_a_padding_mask(attn_mask, field)
     grid = (len(layout.lengths), layout.width) if layout else None

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...core.errors import positive
 from ...core.reading import How
-from ...core.typeset import brief
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import Illustrated, Picture
 from .chart import chart
@@ -97,17 +96,16 @@ def survey(
     >>> found.packed_rows, found.too_long
     (3, 1)
     """
-    batch_size = _positive("batch_size", batch_size)
-    buckets = _positive("buckets", buckets)
-    max_batches = _positive("max_batches", max_batches)
-    max_length = None if max_length is None else _positive("max_length", max_length)
+    batch_size = positive("batch_size", batch_size)
+    buckets = positive("buckets", buckets)
+    max_batches = positive("max_batches", max_batches)
+    max_length = None if max_length is None else positive("max_length", max_length)
     if max_length and max_length >= MAX_CELLS:
         raise ValueError(
             "max_length is over the limit of 2**60 steps.\nPass the length of one row."
         )
     palette_for(theme)  # refuse a misspelt theme before reading a slow loader
-    how = How(mask, key_padding_mask, pad, side, batch_first, time_axis, key)
-    found = measure(source, lengths, how, batch_size, max_batches)
+    found = measure(source, lengths, How.among(locals()), batch_size, max_batches)
     return _surveyed(found, batch_size, buckets, max_length, theme)
 
 
@@ -131,11 +129,3 @@ def _surveyed(
         found,
         (batch_size, buckets, max_length, theme),
     )
-
-
-def _positive(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} is {brief(value)}, but it must be a whole number, 1 or more.")
-    if int(value) < 1:
-        raise ValueError(f"{name} is {value}, but it must be 1 or more.")
-    return int(value)

@@ -13,13 +13,12 @@ import numpy as np
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import Field, How, Pages
 from ...core.typeset import brief
-from ..progress import announced_length, progress
+from ..progress import announced_length, first_notes, walk
 from .strategies import Cost
 from .tables import column_lengths
 
 MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
 MAX_LENGTHS = 100_000_000  # a survey holds a few int64 copies of them
-_MOST_NOTES = 4
 _WANTED = "survey takes an iterable of batches, a Hugging Face Dataset or a 1-D array of lengths"
 _STOPPED = "Stopped at max_batches={:,}; raise it to read more."
 _HINT = "For one batch, pass [batch]. For sequences not yet batched, pass [len(s) for s in rows]."
@@ -64,11 +63,11 @@ def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: 
         if not (head := list(islice(items, 1))):
             raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
         if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
-            total = announced_length(source)
-            batches = islice(chain(head, items), max_batches)
-            expected = min(total or max_batches, max_batches)
-            guessed = how.batch_first is None and how.time_axis is None
-            found = _stream(batches, expected, Pages(source, lengths, how), guessed)
+            total, pages = announced_length(source), Pages(source, lengths, how)
+            pages.require_names()
+            hint = f"\n{_WANTED}. {_HINT}"
+            fields = walk(pages.read_one, chain(head, items), total, max_batches, "survey", hint)
+            found = _stream(fields, guessed=how.batch_first is None and how.time_axis is None)
             cut_short = found.cost is not None and found.cost.batches == max_batches != total
             return found._replace(notes=[stopped] * cut_short + found.notes)
         total, most = announced_length(source), max_batches * batch_size
@@ -123,20 +122,17 @@ def _whole(source: Any) -> np.ndarray:
     return lengths.astype(np.int64, copy=False)
 
 
-def _stream(batches: Iterable[Any], expected: int, pages: Pages, guessed: bool) -> Measured:
+def _stream(fields: Iterable[Field], *, guessed: bool) -> Measured:
     """`guessed` says that the user named no axis."""
-    pages.require_names()
     seen, widths = [], []
     notes: dict[str, None] = {}
-    with progress(batches, expected, "survey") as counted:
-        for number, batch in enumerate(counted):
-            field = _read(batch, number, pages)
-            guessed &= field.basis == "pad"
-            seen.append(field.layout.lengths)
-            widths.append(field.layout.width)
-            notes |= dict.fromkeys(field.layout.assumptions)
-            if field.kind != "dense":
-                notes["These batches hold no padding. Each is counted as if it were padded."] = None
+    for field in fields:
+        guessed &= field.basis == "pad"
+        seen.append(field.layout.lengths)
+        widths.append(field.layout.width)
+        notes |= dict.fromkeys(field.layout.assumptions)
+        if field.kind != "dense":
+            notes["These batches hold no padding. Each is counted as if it were padded."] = None
     rows, joined = np.array([len(batch) for batch in seen]), np.concatenate(seen)
     if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
         raise ValueError(
@@ -144,18 +140,5 @@ def _stream(batches: Iterable[Any], expected: int, pages: Pages, guessed: bool) 
             f"to {rows.max()}: these look like single sequences, not batches.\nPass "
             "[len(s) for s in rows]. If they are batches, say which axis is which: batch_first=."
         )
-    shown = list(notes)[:_MOST_NOTES]
-    if left_out := len(notes) - len(shown):
-        shown.append(f"… and {left_out:,} more such notes; describe one batch to see its own.")
-    return Measured(
-        joined, Cost(len(seen), int(rows @ widths)), shown, field.path, field.axis_in_row
-    )
-
-
-def _read(batch: Any, number: int, pages: Pages) -> Field:
-    try:
-        return pages.read_one(batch)
-    except (ValueError, TypeError) as error:
-        kind = ValueError if isinstance(error, ValueError) else TypeError
-        hint = "" if number else f"\n{_WANTED}. {_HINT}"
-        raise kind(f"In batch {number} of the loader: {error}{hint}") from None
+    cost = Cost(len(seen), int(rows @ widths))
+    return Measured(joined, cost, first_notes(notes), field.path, field.axis_in_row)

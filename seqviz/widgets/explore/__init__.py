@@ -49,18 +49,7 @@ def explore(
     """
     if framework not in FRAMEWORKS:
         raise ValueError(f'framework is {brief(framework)}; pass "torch" or "tensorflow".')
-    how = How(
-        mask,
-        key_padding_mask,
-        pad,
-        side,
-        batch_first,
-        time_axis,
-        key,
-        documents,
-        ignore_index,
-        vocab,
-    )
+    how = How.among(locals())
     if batch is None:
         if lengths is not None:
             raise ValueError("lengths were given without a batch.\nPass the batch first.")

@@ -138,10 +138,7 @@ def _pages_of(loader: Any) -> Iterator[Any]:
     if loose:
         yield loose
     if is_empty:
-        yield ValueError(
-            f"The {type(loader).__name__} gave no batch.\n"
-            "See that it has data, and that drop_last or drop_remainder does not drop it all."
-        )
+        yield Pages(loader, None, How()).none_came()
 
 
 def _elements_of(loader: Any) -> Iterator[Any]:

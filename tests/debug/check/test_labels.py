@@ -401,6 +401,23 @@ def test_a_loader_that_was_not_read_to_its_end_says_so():
     assert faults(sv.check(batches)) == {"nothing-trained": ("warning", (6,))}
 
 
+@pytest.mark.parametrize("record", [dict, lambda entries: list(entries.values())])
+def test_rows_keep_their_numbers_after_a_batch_that_cannot_be_read(record):
+    def batch(*lengths):
+        return record({"x": tensor([[1, 2], [3, 0], [4, 0]]), "lengths": tensor(lengths)})
+
+    batches = [batch(2, 1, 1), batch(2, -1, 1), batch(2, 1, 0)]
+    report = sv.check(iter(batches), "lengths" if record is dict else 1)
+    assert faults(report) == {"length-invalid": ("error", (4,)), "empty-sequence": ("error", (8,))}
+
+
+def test_lengths_that_a_tokenizer_counted_with_their_padding_are_named():
+    words = [["w3", "w4", "w5"], ["w6"]]
+    batch = VOCAB(words, is_split_into_words=True, padding=True, return_length=True)
+    (finding,) = (f for f in sv.check(batch).findings if f.code == "mask-disagrees")
+    assert "return_length" in finding.fix
+
+
 def test_a_tf_dataset_is_checked_and_the_gravest_instance_counts():
     tf = pytest.importorskip("tensorflow")
     rows = tf.ragged.constant([[1.0, 2.0], [3.0], [4.0, 5.0], [np.nan], [6.0], [np.inf, 1.0]])
