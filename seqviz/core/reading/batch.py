@@ -185,6 +185,7 @@ class Labels(NamedTuple):
     scored: np.ndarray
     shifted: bool = False
     by_chance: bool = False  # a few steps drawn at random, as for a masked language model
+    past_end: np.ndarray | bool = False  # rows whose last step is scored, against no step of theirs
 
 
 @dataclass(frozen=True, eq=False)

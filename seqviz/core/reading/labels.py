@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import Fault
-from ..layout import document_starts, run_lengths
+from ..layout import document_starts, first_steps, run_lengths
 from .batch import Field, Labels
 from .keywords import How
 from .structure import label_of
@@ -63,7 +63,9 @@ def _on_steps(lead: Field, field: Field | None, loss_mask: Field | None, how: Ho
         # A row's last label may be a token that the ids stop short of: it has no cell to move to.
         beyond = real[:, :-1] & ~real[:, 1:] & (labels[:, :-1] != ids[:, 1:])
         moved = np.pad(scored[:, :-1] & ~beyond, [(0, 0), (1, 0)])
-        return Labels("next-token", field, lead, moved, shifted=True)
+        last = first_steps(real[:, ::-1])[:, ::-1]
+        past_end = np.asarray((scored & last).any(axis=1))
+        return Labels("next-token", field, lead, moved, shifted=True, past_end=past_end)
     if _by_chance(ids, scored & real, lead, how, are_ids=ahead == 0):
         return Labels("tags", field, lead, scored, by_chance=True)
     if ahead is None and scored.any():

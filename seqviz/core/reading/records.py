@@ -21,6 +21,7 @@ from .structure import Leaves, keys, label_of, matching, name_of, standing, stan
 
 MAX_FIELDS = 200
 _OTHER_WAY = "else pick it with key=, and pass its own lengths= or mask="
+_CHOICES = "Read axis 1 of {} as time; if it holds choices, merge each entry's first two axes."
 
 
 def read_record(record: Any, lengths: Any, how: How, *, guess: bool = True) -> Batch:
@@ -182,6 +183,8 @@ class _Reader:
             # A tokenizer's axes are no assumption.
             said = tuple(line for line in field.layout.assumptions if line != BATCH_FIRST)
             field = replace(field, layout=replace(field.layout, assumptions=said))
+        if {"ids", "transformer"} <= leaf.name.traits and field.axes == (0, 1) and leaf.rank == 3:
+            field = field.noting(_CHOICES.format(label_of(leaf.path)))
         field = replace(field, path=leaf.path, role=leaf.role, tokenized=tokenized)
         self.lead_of |= dict.fromkeys([*used, *(s for s in sources if s.role not in DRAWN)], leaf)
         return with_documents(field.noting(*pairing.taken(used)), sources, how)

@@ -58,6 +58,8 @@ def verdict(field: Field, lead: Field, how: How) -> Verdict:
     if field.holds_ids and (ignored := store.equals(how.ignored)).any():
         lengths = (~ignored).sum(axis=1)
         shorter = set((lead.layout.lengths - lengths).tolist())
+        if side_of(ignored) == "left" == lead.layout.side and (padding > ignored).any():
+            return "perhaps its own"  # left-padded targets, some longer than their sources
         if side_of(ignored) != "right" or lengths.astype(bool).mean() <= 0.5 or shorter == {0}:
             return "shared"
         return "perhaps its own" if shorter == {1} else "its own"  # tags may skip the end token

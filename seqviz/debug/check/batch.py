@@ -15,7 +15,7 @@ from ...drawing.views import MAX_LINES, Options, draw
 from ..report import LEVELS, Finding
 from ..sight.attention import of_record
 from . import fields
-from .labels import end_token, of_labels
+from .labels import could_be_ids, end_token, of_labels
 from .spots import Spot, from_fault
 
 INKS: dict[str, Ink] = {"error": "fault", "warning": "warn"}
@@ -49,12 +49,15 @@ def _of_field(field: Field, batch: Batch, lengths: Any, how: How) -> Iterator[Sp
     if _misread(field):
         return
     yield from fields.of_values(field)
+    yield from fields.of_ids(field, how)
     main, entry = batch.main, batch.entries.get(field.path)
     follows = entry is not None and entry.of != field.path
     if field is main or (field.role == "values" and not follows):
         yield from fields.of_pad(field, how)
         if field is main or not np.array_equal(field.layout.lengths, main.layout.lengths):
             yield from fields.of_layout(field, from_records=bool(batch.parse_spec))
+    if entry and entry.role == "positions" and entry.of == main.path:
+        yield from fields.of_positions(field, main)
     yield from fields.of_neighbour(field, main, from_records=bool(batch.parse_spec))
 
 
@@ -83,6 +86,7 @@ def caveats(batch: Batch, how: How) -> Iterator[str]:
     unchecked = (
         how.pad is None and field.basis in ("mask", "lengths") and field.layout.padding_share
     )
+    unchecked = unchecked and not (field.tokenized and how.special("pad") is not None)
     if unchecked and field.axes and field.padding_value() is None:
         yield (
             "The padding holds varied values, as a model's output may. If it should hold one, "
@@ -91,6 +95,11 @@ def caveats(batch: Batch, how: How) -> Iterator[str]:
     labels = batch.labels
     if labels and labels.kind == "next-token" and end_token(labels, how) is None:
         yield "Whether the end token is trained was not checked: pass the tokenizer as vocab=."
+    if labels and could_be_ids(labels, batch):
+        yield (
+            f"The labels are not the ids, so they were read as {labels.kind}. For a causal "
+            "language model that is a fault."
+        )
 
 
 def marked(batch: Batch, spots: Spots, options: Options, title: str | None) -> Scene:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import adapter_for, is_array, tensorflow
-from ...core.layout import Layout, run_lengths
+from ...core.layout import Layout, document_starts, first_steps, run_lengths
 from ...core.reading import Field, How
 from ...core.typeset import brief, count, listed, printable
 from ..report import Finding, Level
@@ -80,11 +80,11 @@ def of_pad(field: Field, how: How) -> Iterator[Spot]:
     if given is None and field.basis in ("mask", "lengths") and not layout.padding_share:
         usual = how.special("pad") if field.holds_ids else None
         if (pad := field.trailing_value()) is not None and pad == (usual or 0):
-            message = (
-                f"By the {field.basis} every step is real, but rows end in runs of {pad}, at {{}}."
-            )
-            fix = f"If those are padding, make the {field.basis} before you pad."
-            yield in_cells("pad-inside", "warning", message, fix, field.equals(pad))
+            yield _unmasked(field, "end", pad, field.equals(pad))
+        elif field.tokenized and (runs := run_lengths(field.equals(usual or 0), "left")).max() > 1:
+            yield _unmasked(field, "start", usual or 0, np.arange(layout.width) < runs[:, None])
+    if given is None and field.basis in ("mask", "lengths") and field.tokenized and field.axes:
+        yield from _masked_tokens(field, how)
     # Unless the user names a pad value or relies on one, padding may hold anything.
     if given is None and not (field.basis == "pad" and layout.padding_share):
         return
@@ -120,6 +120,56 @@ def of_pad(field: Field, how: How) -> Iterator[Spot]:
             "Reserve a value for padding alone, or keep the lengths and build masks from them.",
             inside,
         )
+
+
+def _unmasked(field: Field, end: str, pad: Any, cells: np.ndarray) -> Spot:
+    message = f"By the {field.basis} every step is real, but rows {end} in runs of {pad}, at {{}}."
+    fix = f"If those are padding, make the {field.basis} before you pad."
+    return in_cells("pad-inside", "warning", message, fix, cells)
+
+
+def _masked_tokens(field: Field, how: How) -> Iterator[Spot]:
+    """Only a warning: the tokenizer's pad id is not the user's word that nothing else pads."""
+    pad = how.special("pad")
+    if pad is not None and field.layout.padding_share and field.padding_value() is None:
+        message = (
+            f"The {field.basis} hides tokens other than the tokenizer's pad id {pad}, at {{}}."
+        )
+        fix = f"If they are text, make the {field.basis} after the last change to the rows."
+        stray = ~field.layout.mask & ~field.equals(pad)
+        yield in_cells("data-after-length", "warning", message, fix, stray)
+
+
+def of_ids(field: Field, how: How) -> Iterator[Spot]:
+    """An embedding looks up every id, masked or not."""
+    if not ({"ids", "transformer"} <= field.named.traits and field.holds_ids):
+        return
+    ids = field.array()
+    if (cells := (ids < 0) & (ids != how.pad)).any():
+        is_label = (ids[cells] == how.ignored).any()  # others may mark the place of an image
+        value = how.ignored if is_label else ids[cells][0]
+        message = f"An id is {value}, at {{}}, and an embedding has no such row."
+        fix = "Pad ids with the pad id. Labels are a copy, made before anything is written: "
+        fix += "labels = input_ids.clone()."
+        level: Level = "error" if is_label else "warning"
+        yield in_cells("ids-invalid", level, message, fix, cells & (ids == value))
+
+
+def of_positions(field: Field, main: Field) -> Iterator[Spot]:
+    layout = main.layout
+    if not (layout.has_documents and field.holds_ids and not main.faults):
+        return
+    positions = field.array()
+    if positions.shape != layout.mask.shape:
+        return
+    later = document_starts(layout) & ~first_steps(layout.mask)
+    if (cells := later & (positions > np.roll(positions, 1, axis=1))).any():
+        message = (
+            "The positions run on where a document starts, at {}. A model that finds documents by "
+            "their positions sees one, and learned positions differ from the document's own."
+        )
+        fix = "Count the steps of each document from 0."
+        yield in_cells("positions-run-on", "warning", message, fix, cells)
 
 
 def of_values(field: Field) -> Iterator[Spot]:

@@ -20,6 +20,7 @@ _MODULES = {
     "jax": ("jnp", "jnp.asarray({})"),
     "arrays": ("np", "{}"),
 }
+_NO_CHANCE = 3  # so many labels in a row do not equal the ids by accident
 
 
 def of_labels(labels: Labels, batch: Batch, how: How, *, shifted: bool) -> Iterator[Spot]:
@@ -28,6 +29,9 @@ def of_labels(labels: Labels, batch: Batch, how: How, *, shifted: bool) -> Itera
         return
     fixes = _Fixes(labels, batch, how)
     yield from _invalid(labels, how)
+    if misplaced := list(_misplaced(labels, batch, how, shifted)):
+        yield from misplaced  # the other rules would take them for tags or targets
+        return
     yield from _on_padding(labels, batch, how, fixes)
     ends = np.zeros_like(labels.scored)
     if labels.kind == "next-token":
@@ -40,7 +44,7 @@ def of_labels(labels: Labels, batch: Batch, how: How, *, shifted: bool) -> Itera
             "when it is also the pad token, and labels are masked by that value."
         )
         yield in_cells("end-not-trained", "warning", message, fixes.for_ends(), ends)
-    yield from _nothing_trained(labels, explained=np.asarray(ends.any(axis=1)))
+    yield from _nothing_trained(labels, how, explained=np.asarray(ends.any(axis=1)))
 
 
 def end_token(labels: Labels, how: How) -> int | None:
@@ -132,6 +136,61 @@ def _shift(labels: Labels, fixes: _Fixes, declared: bool) -> Iterator[Spot]:
         yield in_rows("labels-shifted", "warning", message, fixes.for_shift(), rows, labels.scored)
 
 
+def could_be_ids(labels: Labels, batch: Batch) -> bool:
+    """Whether labels that were read as tags or targets stand where a causal model's would."""
+    field, ids = labels.field, batch.main
+    return bool(
+        field
+        and labels.kind != "next-token"
+        and not labels.by_chance
+        and "transformer" in field.named
+        and ids.tokenized
+        and field.holds_ids
+        and field.layout.mask.shape == ids.layout.mask.shape
+        and not any(f.role == "values" and "target" in f.named for f in batch.fields)
+    )
+
+
+def _misplaced(labels: Labels, batch: Batch, how: How, shifted: bool) -> Iterator[Spot]:
+    """Every row's labels are a copy of its ids, but not all where the loss expects them."""
+    if not (labels.field and could_be_ids(labels, batch)):
+        return
+    values, ids, expected = labels.field.array(), batch.main.array(), int(shifted)
+    scored = labels.scored
+    if labels.kind == "tags" and _slipped(labels, labels.field, how):
+        return
+    ahead = np.full(len(ids), expected)
+    for row in np.flatnonzero(scored.any(axis=1)):
+        found = _offset(values[row], np.flatnonzero(scored[row]), ids[row], expected)
+        if found is None:
+            return
+        ahead[row] = found
+    wrong = ahead != expected
+    if (scored[wrong].sum(axis=1) >= _NO_CHANCE).any():
+        row = wrong.argmax()
+        where = "ahead of" if ahead[row] > 0 else "behind"
+        place = f"{count(abs(ahead[row]), 'step')} {where}" if ahead[row] else "level with"
+        message = (
+            f"The labels are a copy of the ids, but out of place in {named_rows(wrong)}: in row "
+            f"{row} they stand {place} them. A causal model would learn the wrong tokens."
+        )
+        fix = (
+            f"Give each step {'the next' if shifted else 'its own'} id as its label, and "
+            f"{how.ignored} where it is not trained. Do not slice the prompt off."
+        )
+        yield in_rows("labels-shifted", "warning", message, fix, wrong, scored & wrong[:, None])
+
+
+def _offset(labels: np.ndarray, columns: np.ndarray, ids: np.ndarray, likeliest: int) -> int | None:
+    """By how many steps one row's labels run ahead of its ids. The last may lie past their end."""
+    offsets = np.flatnonzero(ids == labels[columns[0]]) - columns[0]
+    for offset in sorted(offsets.tolist(), key=lambda offset: abs(offset - likeliest)):
+        inside = columns[columns + offset < len(ids)]
+        if len(inside) >= len(columns) - 1 and (labels[inside] == ids[inside + offset]).all():
+            return offset
+    return None
+
+
 def _is_input_ids(field: Field) -> bool:
     return "transformer" in field.named and "target" not in field.named
 
@@ -155,13 +214,14 @@ def _untrained_ends(labels: Labels, how: How) -> np.ndarray:
     return labels.of.equals(end) & layout.mask & ~document_starts(layout) & before & ~labels.scored
 
 
-def _nothing_trained(labels: Labels, explained: np.ndarray) -> Iterator[Spot]:
+def _nothing_trained(labels: Labels, how: How, explained: np.ndarray) -> Iterator[Spot]:
     layout = labels.of.layout
-    idle = ~(labels.scored & layout.mask).any(axis=1)
+    idle = ~((labels.scored & layout.mask).any(axis=1) | labels.past_end)
+    kept = f'any(y != {how.ignored} for y in row["labels"]{"" if labels.shifted else "[1:]"})'
     fix = (
         "Truncation has probably cut off the answers: allow longer rows, or cut the prompts. "
         "Drop what is left:\n\n"
-        '    dataset = [row for row in dataset if any(y != -100 for y in row["labels"][1:])]'
+        f"    dataset = [row for row in dataset if {kept}]"
     )
     if labels.kind != "next-token":
         fix = "See where the labels are made or truncated, and drop rows that have none."

@@ -165,6 +165,71 @@ def test_labels_that_slip_onto_other_real_steps():
     assert faults(report) == {"labels-on-padding": ("warning", (1,))}
 
 
+@settings(max_examples=40)
+@given(st.lists(st.integers(-1, 3), min_size=3, max_size=3), st.booleans(), st.booleans())
+def test_labels_that_copy_the_ids_out_of_place(ahead, shifted, with_vocab):
+    rows = [[*range(3, 3 + n), END] for n in (6, 8, 7)]
+    moved = [[-100] * -k + row[max(k, 0) :] for row, k in zip(rows, ahead, strict=True)]
+    labels = padded([*moved, [0] * 11], -100)[:3, :9]
+    report = sv.check(
+        {**text(rows), "labels": labels}, shifted=shifted, vocab=VOCAB if with_vocab else None
+    )
+    wrong = tuple(row for row, k in enumerate(ahead) if k != shifted)
+    code = "labels-unshifted" if set(ahead) == {0} else "labels-shifted"
+    assert faults(report) == ({code: ("warning", wrong)} if wrong else {})
+
+
+def test_labels_of_other_rows_are_not_passed_in_silence():
+    assert "are not the ids" in sv.check({**text(), "labels": padded(ROWS[::-1], -100)})
+    assert "are not the ids" not in sv.check({**text(), "labels": padded(ROWS, -100)})
+
+
+def test_a_shifted_row_may_train_only_the_token_past_its_end():
+    batch = {
+        **text([row[:-1] for row in ROWS]),
+        "labels": padded([ROWS[0][1:], ROWS[1][1:], [-100, END]], -100),
+    }
+    assert faults(sv.check(batch, shifted=True)) == {}
+    batch["labels"][2] = -100
+    assert faults(sv.check(batch, shifted=True)) == {"nothing-trained": ("warning", (2,))}
+
+
+def test_left_padded_targets_as_wide_as_their_sources_are_no_fault():
+    targets = [[token + 10 for token in row] for row in (ROWS[1], ROWS[2], ROWS[0])]
+    assert faults(sv.check({**text(side="left"), "labels": padded(targets, -100, "left")})) == {}
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(("pad", "vocab"), [(0, None), (1, tokenizer(pad="<s>"))])
+def test_a_mask_of_ones_over_padding(side, pad, vocab):
+    batch = {"input_ids": padded(ROWS, pad, side), "attention_mask": torch.ones(3, 8).long()}
+    assert faults(sv.check(batch, vocab=vocab)) == {"pad-inside": ("warning", (0, 2))}
+
+
+def test_the_tokenizers_pad_id_is_held_against_the_mask():
+    batch = text()
+    batch["attention_mask"][0, 4] = 0
+    assert faults(sv.check(batch, vocab=VOCAB)) == {"data-after-length": ("warning", (0,))}
+    assert "varied values" in sv.check(batch)
+
+
+@pytest.mark.parametrize(("value", "level"), [(-100, "error"), (-200, "warning")])
+def test_an_id_that_no_embedding_has(value, level):
+    assert faults(sv.check(text(pad=value))) == {"ids-invalid": (level, (0, 2))}
+    assert faults(sv.check(text(pad=value), pad=value)) == {}
+
+
+def test_positions_that_run_on_across_documents():
+    batch = {**OFFSETS, "position_ids": torch.arange(16)[None]}
+    assert faults(sv.check(batch)) == {"positions-run-on": ("warning", (0,))}
+    assert faults(sv.check({**OFFSETS, "position_ids": FLAT["position_ids"]})) == {}
+
+
+def test_choices_that_are_read_as_time_are_said_to_be():
+    batch = {name: torch.stack([entry, entry], 1) for name, entry in text().items()}
+    assert "if it holds choices" in sv.check(batch)
+
+
 def test_truncation_cuts_off_the_answer():
     whole = {**text(), "labels": padded(ANSWERS, -100)}
     report = sv.check({name: entry[:, :5] for name, entry in whole.items()})
