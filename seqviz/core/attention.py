@@ -104,7 +104,8 @@ def is_query_by_key(value: Any) -> bool:
 
 def keys_in_sight(value: Any, grid: tuple[int, int], *, either_way: bool) -> np.ndarray | None:
     """Shape (batch, time), False on the keys that no query sees. None unless they end rows."""
-    if (mask := read_unexplained(value, grid, either_way=either_way)) is None:
+    mask = read_unexplained(value, grid, either_way=either_way)
+    if mask is None or looks_inverted(mask):
         return None
     real = np.zeros(grid, bool)
     for row in range(len(real)):

@@ -17,6 +17,13 @@ from ..probe.calling import one_batch
 from ..report import Finding, Report
 from .verdict import Look, crossings, empty_lines, report, settings
 
+_INVERTED = Finding(
+    "mask-inverted",
+    "error",
+    "Steps see others but not themselves, so the mask is probably inverted.",
+    "Make it True, or 1, where a query may attend.",
+)
+
 
 def attention(
     attn_mask: Any,
@@ -82,7 +89,10 @@ def of_record(batch: Batch, how: How) -> Iterator[Finding]:
         if field is None:
             message = f"{entry.name} fits no field, so it was not held against one ({mask})."
             yield Finding("mask-shape", "note", message, "")
-        for finding in of_mask(mask, sight):
+        findings = list(of_mask(mask, sight))
+        if looks_inverted(mask) and any(finding.level == "error" for finding in findings):
+            findings.insert(0, _INVERTED)
+        for finding in findings:
             is_whole = "transformer" in named(entry.path[-1])  # such a model uses it as it is
             if finding.code == "sees-padding" and field:
                 is_whole &= field.basis != "pad" or how.pad is not None

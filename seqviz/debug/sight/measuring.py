@@ -22,10 +22,6 @@ MOST_BLOCKS = 64
 _DECADES = 3  # of movement, between the darkest cell and the palest
 _DISCRETE = "The output is whole numbers: a move too small to change one is missed."
 _COARSE = "Half precision hides small moves: float32 would show more."
-_MIXED = (
-    "The rows move each other, and were changed together: a cell may be another row's doing. "
-    "sv.probe says why; rows=slice(0, 1) measures one alone."
-)
 
 
 class Unmeasurable(Exception):
@@ -82,12 +78,19 @@ class Measurement:
         chosen = [output.name for output in self.outputs]
         others = [n for n, o in found.items() if n not in chosen and not (o and o.kind == "whole")]
         one_row = self._changing([range(base.width * (row == longest)) for row in self.rows])
-        mixed = self._moves(one_row) if len(self.rows) > 1 else {}
+        moved = self._moves(one_row) if len(self.rows) > 1 else {}
+        if mixed := [row.source for row, moves in moved.items() if row != longest and moves.any()]:
+            self.reshaped = self.reshaped[:1]  # a row alone differs, whatever its padding does
+            message = (
+                f"The rows move each other: changing row {longest.source} moves row {mixed[0]}. "
+                "They were changed together, so a cell may be another row's doing."
+            )
+            fix = "sv.probe says why. rows=slice(0, 1) measures one row alone."
+            self.findings.append(Finding("sees-other-row", "error", message, fix, tuple(mixed)))
         remarks = {
             f"Left out: {printable(listed(others, 4)[1:-1])}. Return one alone to see it.": others,
             _DISCRETE: self.tolerances[0].discrete,
             _COARSE: self.tolerances[0].coarse,
-            _MIXED: any(moves.any() for row, moves in mixed.items() if row != longest),
         }
         self.remarks += [words for words, applies in remarks.items() if applies]
 

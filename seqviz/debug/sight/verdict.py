@@ -52,6 +52,10 @@ RULES = {
         "way. sv.probe(..., causal=True) names the first layer that looks ahead.",
     ),
 }
+_HEADINGS = {code: rule.heading for code, rule in RULES.items()} | {
+    "sees-nothing": "Steps see nothing",
+    "sees-other-row": "Rows see each other",
+}
 _SMALL = 1 << 22
 _HINT = "Point at a line to light up what it sees, or reach it with Tab and the arrow keys."
 
@@ -167,7 +171,7 @@ def report(
 def _heading(sight: Sight, findings: Sequence[Finding], untested: str) -> tuple[str, Ink]:
     """Green only for rules that were tested."""
     if errors := [finding.code for finding in findings if finding.level == "error"]:
-        first, *others = (RULES[c].heading if c in RULES else "Steps see nothing" for c in errors)
+        first, *others = (_HEADINGS[code] for code in errors)
         return "; ".join([first, *map(str.lower, others)]), "fault"
     if any(finding.level == "warning" for finding in findings):
         return "Added to the scores, this mask blocks nothing", "warn"

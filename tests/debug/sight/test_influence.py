@@ -194,8 +194,10 @@ def test_a_model_that_is_not_deterministic_is_told_so_and_left_as_it_was():
 
 def test_rows_that_move_each_other_are_said_to():
     x, _ = batch_of([4, 4])
-    assert "rows move each other" in sv.influence(lambda x: x - x.mean(0), x)
-    assert "rows move each other" not in sv.influence(torch.tanh, x)
+    assert faults(sv.influence(lambda x: x - x.mean(0), x)) == {"sees-other-row"}
+    assert not faults(sv.influence(torch.tanh, x))
+    report = sv.influence(lambda x: x - x.mean(0), *batch_of([4, 2]))
+    assert report.startswith("Rows see each other") and faults(report) == {"sees-other-row"}
 
 
 def test_outputs_that_are_nan_see_nothing():

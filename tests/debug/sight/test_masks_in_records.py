@@ -76,3 +76,9 @@ def test_a_bare_mask_is_drawn_as_queries_by_keys(mask):
 
 def test_a_square_padding_mask_is_still_a_batch():
     assert "Padded" in repr(sv.show(CAUSAL))
+
+
+def test_an_inverted_mask_is_named_and_gives_no_padding():
+    report = sv.check({"input_ids": IDS % 9 + 1, "attention_mask": ~CAUSAL[None, None]})
+    assert report.findings[0].code == "mask-inverted" and not report.ok
+    assert "left-padded" not in {finding.code for finding in report.findings}
