@@ -255,13 +255,16 @@ def _signs_of_padding(
     )
     in_loss = kind == "whole" and (not culprit or "Loss" in type(culprit.layer).__name__)
     sizes = max(moved, key=lambda d: len(d.sizes)).sizes
+    full_row_moves = any(d.row.length == runner.base.width for d in experiment.moved(ALONE))
     signs = {
         "generated-after-padding": kind == "generated" and not runner.left,
         "mask-inverted": kind != "whole"
         and (deaf or blank)
         and any(map(experiment.moved, (PADS, WIDER))),
         "nan": any((a != a).sum() > (b != b).sum() for a, b in (d.values for d in moved)),
-        "batch-statistics": any(d.row.length == runner.base.width for d in experiment.moved(ALONE)),
+        # Attention over the batch axis does not mind the order of the rows.
+        "rows-mixed": full_row_moves and attends and "norm" not in layer,
+        "batch-statistics": full_row_moves,
         "mask-not-passed": attends and not all(got) and not in_keras,
         "first-label": in_loss and ignores and runner.left,
         "loss-divisor": in_loss and ignores,

@@ -82,10 +82,16 @@ def doubts(experiment: Experiment, faulty: bool) -> Iterator[Finding]:
         yield Finding("nothing-compared", "error", message, fix)
     elif rows[FRESH] and not experiment.moved(FRESH):
         message = "Other values on the real steps changed nothing in the output. "
-        steps = runner.rebuilder.steps
+        steps, values = runner.rebuilder.steps, runner.rebuilder.main_values
+        alike = np.array_equal(values(runner.base), values(runner.base._replace(change="real")))
         # An argmax, or a rounded half-precision value, can stay put for a good reason.
         rounded = [a.dtype.kind != "f" or a.any() for _, a, t in base if t.discrete or t.coarse]
-        if any(rounded) or (len(steps) > 1 and (steps == steps[0]).all()) or steps.size == 1:
+        if (
+            any(rounded)
+            or alike
+            or (len(steps) > 1 and (steps == steps[0]).all())
+            or steps.size == 1
+        ):
             message += "That may be chance: the output is rounded, or the steps are too alike."
             yield Finding("ignores-input", "warning", message, "Probe scores, on varied rows.")
         else:

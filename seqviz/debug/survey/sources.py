@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
+from ...core.layout import document_offsets
 from ...core.reading import Field, How, Pages
 from ...core.typeset import brief
 from ..progress import announced_length, first_notes, walk
@@ -124,16 +125,20 @@ def _whole(source: Any) -> np.ndarray:
 
 def _stream(fields: Iterable[Field], *, guessed: bool) -> Measured:
     """`guessed` says that the user named no axis."""
-    seen, widths = [], []
+    seen, counts, widths = [], [], []
     notes: dict[str, None] = {}
     for field in fields:
         guessed &= field.basis == "pad"
-        seen.append(field.layout.lengths)
+        packed = field.layout.has_documents
+        seen.append(np.diff(document_offsets(field.layout)) if packed else field.layout.lengths)
+        counts.append(len(field.layout.lengths))
+        if packed:
+            notes["The rows are packed. The strategies batch their documents anew."] = None
         widths.append(field.layout.width)
         notes |= dict.fromkeys(field.layout.assumptions)
         if field.kind != "dense":
             notes["These batches hold no padding. Each is counted as if it were padded."] = None
-    rows, joined = np.array([len(batch) for batch in seen]), np.concatenate(seen)
+    rows, joined = np.array(counts), np.concatenate(seen)
     if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
         raise ValueError(
             f"Axis 1 always has {widths[0]} entries and no padding, while axis 0 has {rows.min()} "

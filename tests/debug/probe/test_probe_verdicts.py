@@ -174,6 +174,19 @@ def test_nothing_compared_is_never_ok(fn):
     assert codes(probed(fn)) == ["nothing-compared"]
 
 
+def test_ids_that_cannot_be_replaced_are_no_fault_of_the_model():
+    ids, positions = torch.tensor([[[2, 2, 1, 2, 2, 1, 2, 1]], [[0, 1, 2, 0, 1, 2, 0, 1]]])
+    table = torch.randn(3, 4)
+    report = sv.probe(lambda input_ids: table[input_ids], {"input_ids": ids, "pos_ids": positions})
+    assert report.ok and codes(report, "warning")[0] == "ignores-input"
+
+
+def test_attention_over_the_batch_axis_is_not_blamed_on_statistics():
+    layer = torch.nn.TransformerEncoderLayer(4, 2, 8).eval()
+    report = sv.probe(lambda x: layer(x), torch.randn(3, 5, 4), [5, 3, 2])
+    assert report.findings[0].cause == "rows-mixed"
+
+
 def test_a_constant_output_is_an_error_unless_it_is_discrete():
     assert codes(probed(lambda m, x, n: m.linear(0 * x))) == ["ignores-input"]
     report = probed(lambda m, x, n: (mean(x, n) + torch.tensor([0, 99, 0, 0])).argmax(1))

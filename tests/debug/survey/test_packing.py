@@ -118,3 +118,9 @@ def test_a_streamed_dataset_stops_and_says_so():
 def test_a_dataset_that_cannot_be_read_is_refused_in_words(make, options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         sv.survey(make(), **options)
+
+
+def test_the_documents_of_packed_batches_are_the_sequences():
+    positions = np.array([[0, 1, 2, 0, 1, 2], [0, 1, 0, 1, 2, 3]])
+    found = sv.survey([{"input_ids": positions + 3, "position_ids": positions}], max_length=4)
+    assert (found.padding_share, found.too_long, found.packed_rows) == (0, 0, 4)
