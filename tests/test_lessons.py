@@ -187,6 +187,8 @@ CHANGES = {
     "9, one size": (9, pairs(("a b", "c d"), ("e f", "g h"), ("i j", "k l")), 3),
     "10, equal lengths": (10, {'["big", "python", "flew"]': '["cat", "dog"]'}, 2),
     "10, other words": (10, {'["big", "python", "flew"]': '["a", "transformer", "of", "we"]'}, 0),
+    "10, one letter": (10, {'["big", "python", "flew"]': '["a", "i"]'}, 2),
+    "11, one word": (11, texts("a a a", "a a a", "a"), 0),
     "11, one text": (11, texts("only one text here"), 1),
     "11, other texts": (11, texts("a", "b c d e f g h i j", "a", "k k k", "l m"), 0),
 }
@@ -213,3 +215,17 @@ def test_right_code_stays_right_on_other_data_and_a_hidden_pitfall_is_named(
 def test_the_closing_test_of_lesson_4_finds_labels_that_have_left_their_rows():
     _, text = run(lesson(4), {"for _, label in items]": "for _, label in items[::-1]]"})
     assert "same as alone: False" in text
+
+
+def test_the_fast_path_hides_keys_whose_float_is_not_zero_as_lesson_10_says():
+    torch = pytest.importorskip("torch")
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    x, hidden = torch.randn(1, 4, 8), torch.tensor([[False, False, True, True]])
+
+    def agree():
+        results = [layer(x, src_key_padding_mask=mask) for mask in (hidden, hidden.float())]
+        return torch.allclose(*results, atol=1e-5)
+
+    assert not agree()
+    with torch.no_grad():
+        assert agree()

@@ -20,9 +20,10 @@ def draw_case(
 ) -> Scene:
     panels = [prose("The smallest case that fails", "title")]
     panels += [_argument(name, value, lengths) for name, value in given.items()]
-    for part in parts:
-        left = _panel(f"Expected {part.name}".strip(), part.expected, "good")
-        heading = f"Your {part.name or 'result'}"
+    for whole in parts:
+        part, index = _telling(whole) if answered else (whole, "")
+        left = _panel(f"Expected {part.name}".strip() + index, part.expected, "good")
+        heading = f"Your {part.name or 'result'}{index}"
         if not answered:
             right = Scene()
         elif shape_of(part.expected) == shape_of(part.yours):
@@ -32,6 +33,20 @@ def draw_case(
         fits = answered and left.width + right.width + 40 <= MAX_WIDTH
         panels.append(beside(left, right) if fits else stack(left, right, gap=14))
     return stack(*panels, gap=14)
+
+
+def _telling(part: Part) -> tuple[Part, str]:
+    """A cell shows a step's first entry. If that hides a fault, take the first wrong row alone."""
+    expected, yours = part.expected, part.yours
+    if not (isinstance(expected, np.ndarray) and isinstance(yours, np.ndarray)):
+        return part, ""
+    if expected.ndim != 3 or expected.shape != yours.shape:
+        return part, ""
+    wrong = differs(expected, yours)
+    if not wrong.any() or (expected.dtype != bool and wrong[..., 0].any()):
+        return part, ""
+    row = int(wrong.any(axis=(1, 2)).argmax())
+    return part._replace(expected=expected[row], yours=yours[row]), f", row {row} alone"
 
 
 def draw_prediction(given: dict[str, Any], part: Part) -> tuple[str, Scene | None]:

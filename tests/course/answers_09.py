@@ -46,6 +46,7 @@ ANSWERS = {
         ("shifted", lambda *batch: F.pad(labels_of(*batch)[:, 1:], (0, 1), value=-100)),
         ("padding-trained", lambda ids, mask, n: labels_of(ids, ids != 0, n)),
         ("end-not-trained", lambda ids, m, n: labels_of(ids, ~torch.isin(ids, ids[m == 0]), n)),
+        ("end-masked", lambda ids, m, n: labels_of(ids, m * (ids != 1), n)),
         ("left-padding", labels_of),
     ],
     "09/count": [

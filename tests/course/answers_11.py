@@ -51,6 +51,7 @@ ANSWERS = {
     ],
     "11/labels": [
         ("correct", lambda ids, p, real: torch.where(real.bool() & (p > 0), ids, -100)),
+        ("correct", lambda ids, p, real: skip(ids, F.pad((p * real == 0)[:, 1:], (1, 0)))),
         ("crosses-borders", lambda ids, p, real: skip(ids, real == 0)),
         ("end-not-trained", lambda ids, p, real: skip(ids, (real == 0) | (ids == 1))),
         ("both-sides", lambda ids, p, real: skip(ids, (real == 0) | (ids == 1) | (p == 0))),

@@ -96,6 +96,13 @@ def test_the_smallest_failing_case_is_drawn_with_the_wrong_cells_marked():
     assert "image/png" in verdict._repr_mimebundle_()[0]
 
 
+def test_a_wrong_mask_of_three_axes_is_drawn_as_one_rows_grid():
+    def everything(mask, window):
+        return mask.bool()[:, None] | mask.bool()[:, :, None] | True
+
+    assert "Your result, row 0 alone" in str(course.grade("10/combine", everything))
+
+
 def test_an_exception_points_at_the_learners_line():
     def answer(lengths):
         steps = torch.arange(lengths.max())

@@ -9,7 +9,7 @@ from . import Exercise, Mistake
 from .cases import ZEROS, Case, Trap
 from .torch_cases import rnn, tensors, torch
 
-END, IGNORED = 2, -100
+END, IGNORED = 1, -100  # the lesson's own, which an answer may use
 PAD_IS_END = Trap(
     "end-not-trained",
     "Your answer is right until the pad is the end token. A value cannot say whether it is "
@@ -93,8 +93,12 @@ EXERCISES = {
             ),
             "padding-trained": Mistake(
                 lambda ids, mask, n: _labels(ids, torch.ones_like(mask), n),
-                "The prompts are left out, but the padding is trained. Find it by the mask: the "
-                "pad id is not always 0.",
+                "The prompts are left out, but the padding is trained. Find it by the mask.",
+            ),
+            "end-masked": Mistake(
+                lambda ids, mask, n: _labels(ids, mask, n).where(ids != END, IGNORED),
+                "The end token is not trained, so the model would never stop. Find the padding by "
+                "the mask, not by its value.",
             ),
             "prompt-too-short": Mistake(
                 lambda ids, mask, n: _labels(ids, mask, n - 1),

@@ -124,6 +124,8 @@ EXERCISES = {
         lengths=[[5, 3], [2, 6], [7, 4, 5], [3, 8, 1, 6], [5]],
         given=_labels_case,
         solution=_labels,
+        # The loss never reads column 0.
+        also_right=lambda ids, *rest: [torch.cat([ids[:, :1], _labels(ids, *rest)[:, 1:]], 1)],
         traps=[POSITIONS_RUN_ON, PADDED_WITH_END, END_INSIDE, ZEROS],
         mistakes={
             "crosses-borders": Mistake(
