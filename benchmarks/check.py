@@ -27,7 +27,7 @@ def loader_of(batches: int) -> tuple[DataLoader, transformers.PreTrainedTokenize
 
 def main() -> None:
     loader, vocab = loader_of(200)
-    times = seconds(lambda: sv.check(loader, vocab=vocab), lambda: [0 for _ in loader], repeats=3)
+    times = seconds(lambda: sv.check(loader, vocab=vocab), lambda: [0 for _ in loader])
     within("check of a loader of 200 batches", *times, 2)
     few, many = (peak_bytes(lambda n=n: sv.check(loader, max_batches=n)) for n in (20, 200))
     sizes = (f"{size / 1e6:.1f} MB" for size in (many, few))

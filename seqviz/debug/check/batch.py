@@ -97,8 +97,8 @@ def caveats(batch: Batch, how: How) -> Iterator[str]:
         yield "Whether the end token is trained was not checked: pass the tokenizer as vocab=."
     if labels and could_be_ids(labels, batch):
         yield (
-            f"The labels are not the ids, so they were read as {labels.kind}. For a causal "
-            "language model that is a fault."
+            f"The labels do not line up with the ids, so they were read as {labels.kind}. For a "
+            "causal language model that is a fault."
         )
 
 

@@ -145,7 +145,7 @@ def of_ids(field: Field, how: How) -> Iterator[Spot]:
     if not ({"ids", "transformer"} <= field.named.traits and field.holds_ids):
         return
     ids = field.array()
-    if (cells := (ids < 0) & (ids != how.pad)).any():
+    if (cells := ids < 0).any() and (cells := cells & ~field.equals(how.pad)).any():
         is_label = (ids[cells] == how.ignored).any()  # others may mark the place of an image
         value = how.ignored if is_label else ids[cells][0]
         message = f"An id is {value}, at {{}}, and an embedding has no such row."

@@ -171,8 +171,8 @@ def _misplaced(labels: Labels, batch: Batch, how: How, shifted: bool) -> Iterato
         where = "ahead of" if ahead[row] > 0 else "behind"
         place = f"{count(abs(ahead[row]), 'step')} {where}" if ahead[row] else "level with"
         message = (
-            f"The labels are a copy of the ids, but out of place in {named_rows(wrong)}: in row "
-            f"{row} they stand {place} them. A causal model would learn the wrong tokens."
+            f"The labels are a copy of the ids, but out of place in {named_rows(wrong)}: row "
+            f"{row}'s stand {place} its ids. A causal model would learn the wrong tokens."
         )
         fix = (
             f"Give each step {'the next' if shifted else 'its own'} id as its label, and "

@@ -180,8 +180,8 @@ def test_labels_that_copy_the_ids_out_of_place(ahead, shifted, with_vocab):
 
 
 def test_labels_of_other_rows_are_not_passed_in_silence():
-    assert "are not the ids" in sv.check({**text(), "labels": padded(ROWS[::-1], -100)})
-    assert "are not the ids" not in sv.check({**text(), "labels": padded(ROWS, -100)})
+    assert "do not line up" in sv.check({**text(), "labels": padded(ROWS[::-1], -100)})
+    assert "do not line up" not in sv.check({**text(), "labels": padded(ROWS, -100)})
 
 
 def test_a_shifted_row_may_train_only_the_token_past_its_end():
