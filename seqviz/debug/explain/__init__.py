@@ -25,6 +25,7 @@ class Rule:
     """One entry of rules.toml, whose header says what each field means."""
 
     code: str
+    title: str
     cause: str
     fix: str
     example: str
