@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from .debug.explain import explain
     from .debug.probe import probe
     from .debug.report import Finding, Report
-    from .debug.sight.attention import attention
-    from .debug.sight.influence import influence
     from .debug.survey import Survey, survey
+    from .debug.visibility.attention import attention
+    from .debug.visibility.influence import influence
     from .drawing.picture import Picture
     from .drawing.show import show
     from .widgets.explore import explore
@@ -30,8 +30,8 @@ _HOMES = {
     "check": "debug.check",
     "probe": "debug.probe",
     "explain": "debug.explain",
-    "attention": "debug.sight.attention",
-    "influence": "debug.sight.influence",
+    "attention": "debug.visibility.attention",
+    "influence": "debug.visibility.influence",
     "survey": "debug.survey",
     "Layout": "core.layout",
     "Picture": "drawing.picture",

@@ -6,7 +6,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from seqviz.core.typeset import FONTS, text_width
+from seqviz.drawing.fonts import FONTS, text_width
 from seqviz.drawing.painters.shapes import MARGIN
 from seqviz.drawing.scene import Cell, Label, Link
 

@@ -12,11 +12,11 @@ from PIL import Image
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
 import seqviz as sv
-from seqviz.core.reading import How, read_one
+from seqviz.core.reading import ReadOptions, read_one
 from seqviz.drawing.picture import Picture
 from seqviz.drawing.scene import prose, stack
 from seqviz.drawing.views import panels
-from seqviz.drawing.views.sheet import Options, Sheet
+from seqviz.drawing.views.visible import Options, VisibleCells
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 VOCAB = "0abcdefghijklmnopqrstuvwxyz"
@@ -35,8 +35,10 @@ def cheat_sheet() -> Picture:
     """Each panel is drawn from the real object, under the call that made it."""
 
     def panel(draw, batch, call: str, **how) -> panels.Panel:
-        sheet = Sheet(read_one(batch, None, How(**how)), Options(vocab=VOCAB.__getitem__))
-        drawn = draw(sheet)
+        visible = VisibleCells(
+            read_one(batch, None, ReadOptions(**how)), Options(vocab=VOCAB.__getitem__)
+        )
+        drawn = draw(visible)
         return drawn._replace(caption=f"{call}\n{drawn.caption}")
 
     padded = pad_sequence(ROWS, batch_first=True)
@@ -55,7 +57,7 @@ def cheat_sheet() -> Picture:
             )._replace(heading="Padded, time first"),
             panel(panels.padded, left, 'padding_side="left"'),
             panel(
-                lambda sheet: panels.by_length(sheet, to_pack=True),
+                lambda visible: panels.by_length(visible, to_pack=True),
                 packed,
                 "lengths.sort(descending=True)",
             ),

@@ -13,7 +13,7 @@ import numpy as np
 from .errors import Fault
 from .frameworks import dtype_name, is_a, is_array, to_numpy
 from .layout import side_of
-from .typeset import brief, count
+from .wording import brief, count
 
 MAX_STEPS = 65_536
 BLOCKS = -1e4  # an additive value this low, or lower, hides its key

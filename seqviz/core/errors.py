@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .typeset import brief
+from .wording import brief
 
 MAX_CELLS = 100_000_000  # rows x longest length
 MAX_VALUES = 10_000_000_000  # in one padded tensor, which may be scanned for its pad value

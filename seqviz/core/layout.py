@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from .typeset import count, listed
+from .wording import count, listed
 
 Side = Literal["right", "left"]
 

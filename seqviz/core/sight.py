@@ -15,7 +15,7 @@ from .errors import MAX_CELLS
 from .layout import Layout
 from .reading import Batch, Entry, Field
 from .roles import named
-from .typeset import count
+from .wording import count
 
 PAD, ANY = -1, -2  # in place of a document: a pad step, and a query that belongs to no one document
 _PADDING = ("mask", "key padding mask")

@@ -13,11 +13,11 @@ from .errors import check_size
 from .frameworks import is_array, to_numpy
 from .layout import Side
 from .optional import require
-from .reading import How
+from .reading import ReadOptions
 from .reading.nested import Shape, is_list, largest, ranks_clash
 from .reading.sequences import read_rows, rows_of
 from .reading.stores import Rows
-from .typeset import brief
+from .wording import brief
 
 MAX_VALUES = 2**31
 _COARSE = 2**20  # from here on, float32 counts in eighths or worse
@@ -54,7 +54,7 @@ def to_tensor(
             f"batch_first is {batch_first} and side is {side!r}, but a new tensor needs both.\n"
             'Pass True or False, and "right" or "left", or leave them out.'
         )
-    pad = How(pad=pad, side=side, batch_first=batch_first).pad
+    pad = ReadOptions(pad=pad, side=side, batch_first=batch_first).pad
     if steps not in ("same", "flatten", "pad"):
         raise ValueError(f'steps is {brief(steps)}, but it must be "same", "flatten" or "pad".')
     if not isinstance(pad, int | float):

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.errors import NOISE
 from ..core.frameworks import is_array
-from ..core.typeset import wrapped
+from ..core.wording import wrapped
 from ..drawing.picture import Illustrated, Picture
 from . import exercises
 from .case_picture import draw_case, draw_prediction

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..core.typeset import brief
+from ..core.wording import brief
 
 if TYPE_CHECKING:
     from ..widgets.live import LivePicture

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..core.typeset import wrapped
+from ..core.wording import wrapped
 from ..drawing.picture import Illustrated, Picture
 
 Level = Literal["error", "warning", "note"]

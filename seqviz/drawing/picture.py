@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.typeset import is_plain
+from .fonts import is_plain
 from .painters import page, svg, text
 from .painters.page import Page
 from .painters.palette import palette_for

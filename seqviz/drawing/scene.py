@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..core.typeset import Style, printable, text_width, wrap
+from ..core.wording import printable
+from .fonts import Style, text_width, wrap
 
 MAX_WIDTH = 1060  # wider pictures shrink in a notebook, so grids and prose wrap here
 PROSE_WIDTH = 680

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.attention import is_query_by_key
 from ..core.layout import Side
-from ..core.reading import Batch, How, read
+from ..core.reading import Batch, ReadOptions, read
 from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
 from .views import Options, captions, draw, titled
@@ -55,7 +55,7 @@ def show(
     turns ids into text, and `tags` names tags: each a list, a dict, a function or a tokenizer.
     `rows` and `times` take slices, to zoom. `step` marks what an RNN reads at that time.
     """
-    how = How.among(locals())
+    how = ReadOptions.among(locals())
     stated = any(value is not None for value in (lengths, step, *vars(how).values()))
     if view == "auto" and not stated and is_query_by_key(batch):
         zoom = Options(rows=rows, times=times)

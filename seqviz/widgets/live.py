@@ -12,7 +12,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..core.errors import NOISE
-from ..core.typeset import brief, shorten
+from ..core.wording import brief, shorten
 from ..drawing.painters import svg
 from ..drawing.painters.palette import palette_for
 from ..drawing.picture import Illustrated, Picture

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, TensorDataset
 
 import seqviz as sv
-from seqviz.core.reading import How, Pages, read
+from seqviz.core.reading import LoaderReader, ReadOptions, read
 
 IDS = tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 8, 6, 0]])
 MASK, LENGTHS = (IDS != 0).long(), tensor([2, 4, 3])
@@ -122,7 +122,7 @@ def test_lists_that_the_default_collate_transposed(items):
     loader = DataLoader(items, 3)
     layout = sv.describe(next(iter(loader)))
     assert layout.lengths.tolist() == [2, 4, 3] or "batch_first=False" in str(layout)
-    paged = Pages(loader, None, How()).read_one(next(iter(loader)))
+    paged = LoaderReader(loader, None, ReadOptions()).read_one(next(iter(loader)))
     assert paged.layout.lengths.tolist() == [2, 4, 3]
 
 
@@ -142,7 +142,7 @@ def test_every_entry_has_a_role_and_says_what_extends_it():
         "class": tensor([0, 1, 0]),
         "epoch": 3,
     }
-    entries = read(batch, None, How()).entries
+    entries = read(batch, None, ReadOptions()).entries
     assert {path[0]: (e.role, e.per_step, e.pad, e.guessed) for path, e in entries.items()} == {
         "input_ids": ("values", True, 0, False),
         "attention_mask": ("mask", True, 0, False),
@@ -159,7 +159,7 @@ def test_every_entry_has_a_role_and_says_what_extends_it():
 
 def test_a_mask_shaped_like_its_ids_is_not_one_of_queries_and_keys():
     choices = {name: entry.expand(2, 3, 4) for name, entry in TEXT.items()}
-    assert read(choices, None, How()).entries["attention_mask",].role == "other"
+    assert read(choices, None, ReadOptions()).entries["attention_mask",].role == "other"
 
 
 def test_a_mask_from_a_keyword_covers_every_entry_of_its_shape():
@@ -169,7 +169,7 @@ def test_a_mask_from_a_keyword_covers_every_entry_of_its_shape():
         "column": torch.arange(4).expand(2, 4),
         "count": (letters > 0).cumsum(1),
     }
-    batch = read(lanes, None, How(mask=letters != 0))
+    batch = read(lanes, None, ReadOptions(mask=letters != 0))
     assert [field.layout.lengths.tolist() for field in batch.fields] == [[2, 4]] * 3
     assert batch.main.name == "letter"
 
@@ -272,7 +272,7 @@ SYNONYMS = {
 )
 def test_the_order_of_keys_and_synonyms_change_nothing(order, names, labels):
     def reading(batch, names):
-        found = read(batch, None, How())
+        found = read(batch, None, ReadOptions())
         layouts = {f.name: f.layout.mask.tolist() for f in found.fields}
         return (
             [(found.entries[names[n],].role, layouts.get(names[n])) for n in SYNONYMS],
@@ -289,7 +289,7 @@ def test_the_order_of_keys_and_synonyms_change_nothing(order, names, labels):
 
 
 def pages(loader, **how):
-    reader = Pages(loader, None, How(**how))
+    reader = LoaderReader(loader, None, ReadOptions(**how))
     return [reader.read_one(batch).layout.lengths.tolist() for batch in loader]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seqviz as sv
-from seqviz.core.reading import How, read
+from seqviz.core.reading import ReadOptions, read
 from seqviz.drawing.scene import MAX_WIDTH, Cell, Label, Raster
 from seqviz.drawing.views import VIEWS, Options, draw
 from tests.pictures import assert_tidy, cells, pixels_of, placed, tokens
@@ -137,7 +137,7 @@ def test_nothing_overlaps_or_spills(rows, width, view, times):
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize(("rows", "width"), [(2, 6), (8, 2000), (600, 900)])
 def test_one_marked_cell_shows_in_every_view_and_size(view, rows, width):
-    batch, marks = read(chat(rows, width), None, How()), np.zeros((rows, width), bool)
+    batch, marks = read(chat(rows, width), None, ReadOptions()), np.zeros((rows, width), bool)
     marks[1, 1] = True
     each = [Options(view, marks={"fault": marks} if f is batch.main else {}) for f in batch.fields]
     picture = sv.Picture(draw(batch, each))

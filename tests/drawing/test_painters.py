@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import seqviz as sv
-from seqviz.core.typeset import FONTS, text_width
+from seqviz.drawing.fonts import FONTS, text_width
 from seqviz.drawing.painters import glyphs, mpl, svg
 from seqviz.drawing.painters.palette import paint_of, palette_for
 from seqviz.drawing.painters.shapes import MARGIN

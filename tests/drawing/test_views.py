@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seqviz as sv
-from seqviz.core.reading import How, read
+from seqviz.core.reading import ReadOptions, read
 from seqviz.drawing.scene import MAX_WIDTH, Cell, Link, Raster
 from seqviz.drawing.views import Options, draw
 from seqviz.drawing.views.layouts import LAYOUTS
@@ -124,7 +124,7 @@ def test_a_step_marks_one_column_where_the_padding_comes_first(view, batch):
 )
 @settings(max_examples=15)
 def test_a_playing_picture_keeps_its_size(lengths, view, side, width):
-    batch = read(numbered(lengths), None, How(side=side))
+    batch = read(numbered(lengths), None, ReadOptions(side=side))
     steps = (None, *range(max(lengths) + 1))
     scenes = (draw(batch, Options(view, step=step, width=width, playing=True)) for step in steps)
     assert len({(scene.width, scene.height) for scene in scenes}) == 1

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..typeset import listed
+from ..wording import listed
 from .containers import Container, Flat, Packed, Padded
 
 

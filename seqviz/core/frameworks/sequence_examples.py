@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ..optional import require
-from ..typeset import listed, shorten
+from ..wording import listed, shorten
 
 _DTYPES = {"int64_list": "tf.int64", "float_list": "tf.float32", "bytes_list": "tf.string"}
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..layout import Layout, Side
 from .batch import Batch, Entry, Field, Labels
-from .keywords import How
-from .pages import Pages
+from .keywords import ReadOptions
+from .pages import LoaderReader
 from .reader import read, read_leniently, read_one
 from .stores import Step
 from .structure import key_of, label_of
@@ -16,9 +16,9 @@ __all__ = [
     "Batch",
     "Entry",
     "Field",
-    "How",
     "Labels",
-    "Pages",
+    "LoaderReader",
+    "ReadOptions",
     "Step",
     "describe",
     "key_of",
@@ -59,4 +59,4 @@ def describe(
     each step's document, `ignore_index` is what pads labels, and a tokenizer as `vocab` supplies
     the pad id. Whatever had to be assumed is in the result's `assumptions`.
     """
-    return read_one(batch, lengths, How.among(locals())).layout
+    return read_one(batch, lengths, ReadOptions.among(locals())).layout

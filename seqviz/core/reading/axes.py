@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import MAX_VALUES, Fault, check_size
 from ..layout import side_of
-from ..typeset import count, listed
-from .keywords import How, also
+from ..wording import count, listed
+from .keywords import ReadOptions, also
 from .padding import constant_over, filling, fillings, only_time_first_fits, usual_pad
 from .stores import Dense
 
@@ -18,7 +18,7 @@ TIME_FIRST = "Read as time first, which fits the {}; else pass batch_first=True.
 BATCH_FIRST = "Assumed batch first; if time comes first, pass batch_first=False."
 
 
-def stated_axes(shape: tuple[int, ...], how: How) -> tuple[int, int] | None:
+def stated_axes(shape: tuple[int, ...], how: ReadOptions) -> tuple[int, int] | None:
     if how.time_axis is None:
         return None if how.batch_first is None else (0, 1) if how.batch_first else (1, 0)
     if not -len(shape) <= how.time_axis < len(shape):
@@ -46,7 +46,7 @@ def check_values(store: Dense) -> None:
 
 
 def oriented(
-    values: Any, lengths: np.ndarray | None, mask: np.ndarray | None, how: How
+    values: Any, lengths: np.ndarray | None, mask: np.ndarray | None, how: ReadOptions
 ) -> tuple[Dense, list[str]]:
     """The tensor with its axes named, and what was assumed on the way."""
     shape = tuple(values.shape)
@@ -83,7 +83,9 @@ def oriented(
     return store, [] if certain else [BATCH_FIRST]
 
 
-def _lengths_want_time_first(store: Dense, other: Dense, lengths: np.ndarray, how: How) -> bool:
+def _lengths_want_time_first(
+    store: Dense, other: Dense, lengths: np.ndarray, how: ReadOptions
+) -> bool:
     if len(lengths) != other.rows or lengths.max(initial=0) > other.width or not other.rows:
         return False
     if filling(other, lengths, how):
@@ -113,7 +115,7 @@ def _other_readings(store: Dense) -> list[tuple[Dense, str]]:
     return found
 
 
-def swapped(store: Dense, lengths: np.ndarray, how: How) -> Fault | None:
+def swapped(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Fault | None:
     """For lengths that fit the shape but not the values, when they fit another axis's values."""
     for other, advice in _other_readings(store):
         if filling(other, lengths, how):
@@ -125,7 +127,7 @@ def swapped(store: Dense, lengths: np.ndarray, how: How) -> Fault | None:
     return None
 
 
-def check_fit(store: Dense, lengths: np.ndarray, how: How) -> None:
+def check_fit(store: Dense, lengths: np.ndarray, how: ReadOptions) -> None:
     longest = lengths.max(initial=0)
     if len(lengths) == store.rows and longest <= store.width:
         return
@@ -154,7 +156,9 @@ def check_fit(store: Dense, lengths: np.ndarray, how: How) -> None:
     raise Fault(code, message, fix, rows)
 
 
-def mask_axes(store: Dense, mask: np.ndarray, how: How) -> tuple[tuple[int, int], list[str]]:
+def mask_axes(
+    store: Dense, mask: np.ndarray, how: ReadOptions
+) -> tuple[tuple[int, int], list[str]]:
     """Those of the batch and of time: a time-first tensor may come with a mask in either order."""
     wanted = (store.rows, store.width)
     if store.time_axis == 0 and mask.shape == wanted[::-1]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..errors import Fault
 from ..layout import Layout, likelier_side, run_lengths, side_of
-from ..typeset import brief, listed
+from ..wording import brief, listed
 from . import axes
 from .batch import Field
-from .keywords import How, disagreement, lengths_from, mask_from
+from .keywords import ReadOptions, disagreement, lengths_from, mask_from
 from .padding import constant_over, filling, fillings, known_pad, unnamed_pad, usual_pad
 from .scanning import comparable
 from .stores import Dense
@@ -21,7 +21,7 @@ RIGHT = 'Assumed padding on the right; else pass side="left".'
 LEFT = 'Read as padded on the left, as the {} show; else pass side="right".'
 
 
-def read_dense(values: Any, lengths: Any, how: How) -> Field:
+def read_dense(values: Any, lengths: Any, how: ReadOptions) -> Field:
     """Lengths or a mask that cannot be used go into `faults`, so that `check` can still draw."""
     try:
         return _read(values, lengths, how)
@@ -37,7 +37,7 @@ def read_dense(values: Any, lengths: Any, how: How) -> Field:
         return replace(field, faults=(fault,), layout=replace(field.layout, assumptions=()))
 
 
-def _read(values: Any, given_lengths: Any, how: How) -> Field:
+def _read(values: Any, given_lengths: Any, how: ReadOptions) -> Field:
     lengths = None if given_lengths is None else lengths_from(given_lengths)
     mask = mask_from(how) if how.has_mask else None
     if mask is not None and mask.ndim > 2:  # as shaped for broadcasting: (B, T, 1), (B, 1, 1, T)
@@ -57,7 +57,7 @@ def _read(values: Any, given_lengths: Any, how: How) -> Field:
     return replace(field.noting(*assumed), time_first=store.time_axis == 0)
 
 
-def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Field:
+def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: ReadOptions) -> Field:
     counted, padding = mask.sum(axis=1, dtype=np.int64), ~mask
     clean_side = side_of(padding)
     side = (clean_side or likelier_side(padding)) if padding.any() else how.side or "right"
@@ -73,7 +73,7 @@ def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: Ho
     return Field(store, layout, how.pad, "mask", doubts=(doubt,) if doubt else ())
 
 
-def _on_the_wrong_side(store: Dense, layout: Layout, how: How) -> Fault | None:
+def _on_the_wrong_side(store: Dense, layout: Layout, how: ReadOptions) -> Fault | None:
     if not (~layout.mask > store.equals(usual_pad(store, how))).any():
         return None
     seen = fillings(store, layout.lengths, how)
@@ -88,7 +88,9 @@ def _on_the_wrong_side(store: Dense, layout: Layout, how: How) -> Fault | None:
     )
 
 
-def _inverted(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: How) -> Fault | None:
+def _inverted(
+    store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: ReadOptions
+) -> Fault | None:
     counted = mask.sum(axis=1)
     if lengths is not None and (counted == lengths).all():
         return None
@@ -118,7 +120,7 @@ def _keeps_only_padding(store: Dense, mask: np.ndarray) -> bool:
     return ends_only and constant_over(store, ~mask) is None
 
 
-def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
+def _by_lengths(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Field:
     seen, fitting = filling(store, lengths, how), fillings(store, lengths, how)
     side = how.side or (seen.side if seen else "right")
     assumed, doubt = [], None
@@ -148,7 +150,7 @@ def _by_lengths(store: Dense, lengths: np.ndarray, how: How) -> Field:
     return Field(store, layout, pad, "lengths", doubts=(doubt,) if doubt else ())
 
 
-def _by_pad(store: Dense, how: How) -> Field:
+def _by_pad(store: Dense, how: ReadOptions) -> Field:
     pad = usual_pad(store, how)
     found = store.equals(pad)
     side = how.side or likelier_side(found)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..errors import MAX_CELLS, Fault
 from ..layout import Layout, first_steps, offsets, run_lengths
-from ..typeset import brief, listed
+from ..wording import brief, listed
 from .batch import Field
-from .keywords import How
+from .keywords import ReadOptions
 from .leaves import Leaf
 from .padding import known_pad
 from .pairing import TAKEN
@@ -26,7 +26,7 @@ class Unclear(Fault):
     """An entry that may be right for its model, but from which no documents can be read."""
 
 
-def with_documents(field: Field, sources: list[Leaf], how: How) -> Field:
+def with_documents(field: Field, sources: list[Leaf], how: ReadOptions) -> Field:
     """The field with its documents in its layout, or with the fault that prevents that."""
     if not sources or field.faults:
         return field
@@ -73,7 +73,7 @@ def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
     )
 
 
-def _without_padding_documents(field: Field, sources: list[Leaf], how: How) -> Field:
+def _without_padding_documents(field: Field, sources: list[Leaf], how: ReadOptions) -> Field:
     """Packed rows seldom have a mask. Collators make the padding a document of its own."""
     store, layout = field.store, field.layout
     if field.basis != "pad" or not isinstance(store, Dense) or layout.side == "left":
@@ -103,7 +103,9 @@ def _last_runs(field: Field) -> np.ndarray:
     return np.logical_and.accumulate(same[:, ::-1], axis=1)[:, ::-1]
 
 
-def _cut_at_last_document(field: Field, store: Dense, starts: np.ndarray, how: How) -> Field:
+def _cut_at_last_document(
+    field: Field, store: Dense, starts: np.ndarray, how: ReadOptions
+) -> Field:
     last = field.array()[:, -1]
     padding = np.logical_or.accumulate(starts & _last_runs(field), axis=1).sum(axis=1)
     if (pad := known_pad(store, how)) is None:
@@ -126,7 +128,7 @@ def _per_step(source: Leaf, field: Field, code: str) -> np.ndarray:
     """Whole numbers on the field's grid."""
     grid, values = field.layout.mask.shape, source.numbers
     if values is None and source.rank == 2:
-        rows = read_field(source.value, None, How(side=field.layout.side))
+        rows = read_field(source.value, None, ReadOptions(side=field.layout.side))
         fits = np.array_equal(rows.layout.lengths, field.layout.lengths)
         if fits:
             values = np.zeros(grid, rows.array().dtype)
@@ -234,7 +236,7 @@ def _starts_at(borders: np.ndarray, counted: np.ndarray) -> np.ndarray:
 
 
 def _counts(source: Leaf) -> list[np.ndarray] | None:
-    rows = read_field(source.value, None, How(batch_first=True, side="right"))
+    rows = read_field(source.value, None, ReadOptions(batch_first=True, side="right"))
     values = rows.array()
     if values.dtype.kind not in "iu" or ((values < -1) | (values > MAX_CELLS)).any():
         return None

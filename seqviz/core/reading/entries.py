@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..frameworks import is_array, to_numpy
-from ..typeset import brief, listed
+from ..wording import brief, listed
 from .batch import Entry, Field
-from .keywords import How
+from .keywords import ReadOptions
 from .leaves import MASKS, Leaf
 from .structure import rank
 
 
 def entry_of(
-    leaf: Leaf, field: Field | None, lead: Field | None, leads: list[Field], how: How
+    leaf: Leaf, field: Field | None, lead: Field | None, leads: list[Field], how: ReadOptions
 ) -> Entry:
     """`field` is the leaf's own, and `lead` the one that it describes or follows."""
     entry = Entry(
@@ -43,7 +43,7 @@ def entry_of(
     return entry._replace(batch_axis=sizes.index(rows)) if rows in sizes and not shared else entry
 
 
-def more_padding(field: Field, how: How) -> Any:
+def more_padding(field: Field, how: ReadOptions) -> Any:
     """What further pad columns would hold."""
     are_classes = field.role == "labels" and field.holds_ids
     if are_classes and field.equals(how.ignored).any():

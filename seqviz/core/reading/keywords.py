@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import MAX_CELLS, Fault, check_size
 from ..frameworks import is_array, to_numpy
 from ..roles import IGNORED_LABEL
-from ..typeset import brief, listed
+from ..wording import brief, listed
 from .nested import Walker, is_list
 
 
@@ -23,7 +23,7 @@ class Specials(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class How:
+class ReadOptions:
     """The keywords that every public function shares."""
 
     mask: Any = None
@@ -69,7 +69,7 @@ class How:
             )
 
     @classmethod
-    def among(cls, arguments: dict[str, Any]) -> How:
+    def among(cls, arguments: dict[str, Any]) -> ReadOptions:
         """From the `locals()` of a public function, which spells its keywords out for `help`."""
         return cls(**{name: arguments.get(name) for name in cls.__dataclass_fields__})
 
@@ -136,7 +136,7 @@ def lengths_from(value: Any) -> np.ndarray:
     return np.minimum(array.astype(np.float64), 2.0**62).astype(np.int64)
 
 
-def mask_from(how: How) -> np.ndarray:
+def mask_from(how: ReadOptions) -> np.ndarray:
     """True on real steps, whichever keyword brought it. Its shape is not checked here."""
     inverted = how.mask is None
     keyword, value = ("key_padding_mask", how.key_padding_mask) if inverted else ("mask", how.mask)

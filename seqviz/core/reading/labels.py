@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import Fault
 from ..layout import document_starts, first_steps, run_lengths
 from .batch import Field, Labels
-from .keywords import How
+from .keywords import ReadOptions
 from .structure import label_of
 
 _SPARSE = 0.3  # masked language models score 15% of the steps, give or take
@@ -24,7 +24,7 @@ def lead_over(labels: np.ndarray, ids: np.ndarray, real: np.ndarray, ignored: in
     return 1 if cells.sum() > 1 and not (cells & (labels[:, :-1] != ids[:, 1:])).any() else None
 
 
-def of_group(lead: Field, followers: list[Field], how: How) -> list[Labels]:
+def of_group(lead: Field, followers: list[Field], how: ReadOptions) -> list[Labels]:
     """The labels among a field and those that follow it."""
     fields = [field for field in (lead, *followers) if not field.faults and not lead.faults]
     fields.sort(key=lambda field: ("transformer" not in field.named, field.name))
@@ -42,7 +42,9 @@ def of_group(lead: Field, followers: list[Field], how: How) -> list[Labels]:
     return found or ([_on_steps(lead, None, loss_mask, how)] if loss_mask else [])
 
 
-def _on_steps(lead: Field, field: Field | None, loss_mask: Field | None, how: How) -> Labels:
+def _on_steps(
+    lead: Field, field: Field | None, loss_mask: Field | None, how: ReadOptions
+) -> Labels:
     """Labels, a loss mask or both, that have a value for each step of the lead."""
     real = lead.layout.mask
     scored = np.ones_like(real) if loss_mask is None else ~loss_mask.equals(0)
@@ -74,14 +76,14 @@ def _on_steps(lead: Field, field: Field | None, loss_mask: Field | None, how: Ho
     return Labels("next-token", field, lead, scored)
 
 
-def _targets(field: Field, loss_mask: Field | None, how: How) -> Labels:
+def _targets(field: Field, loss_mask: Field | None, how: ReadOptions) -> Labels:
     """Labels that have a layout of their own."""
     scored = field.layout.mask & ~field.equals(how.ignored)
     return Labels("targets", field, field, scored & ~loss_mask.equals(0) if loss_mask else scored)
 
 
 def _by_chance(
-    ids: np.ndarray, scored: np.ndarray, lead: Field, how: How, *, are_ids: bool
+    ids: np.ndarray, scored: np.ndarray, lead: Field, how: ReadOptions, *, are_ids: bool
 ) -> bool:
     """Whether these are the labels of a masked language model."""
     if not scored.any():
@@ -103,7 +105,7 @@ def _by_chance(
     return bool(masked or scored.sum() <= _SPARSE * lead.layout.lengths.sum())
 
 
-def held_against(field: Field, lead: Field, how: How) -> Field:
+def held_against(field: Field, lead: Field, how: ReadOptions) -> Field:
     """Labels or a loss mask of another shape than the ids, doubted unless they are targets."""
     rows, width = field.layout.mask.shape
     if field.role not in ("labels", "loss mask") or not (lead.tokenized and field.axes):

@@ -12,7 +12,7 @@ from ..attention import is_query_by_key
 from ..errors import MAX_CELLS
 from ..frameworks import dtype_name, is_array, to_numpy
 from ..roles import Name, Role, lists_documents, named
-from .keywords import How, numbers_from
+from .keywords import ReadOptions, numbers_from
 from .nested import Shape, is_list
 from .sequences import padded_shape
 from .structure import Leaves, Path, are_pairs, flatten, label_of, matching, rank
@@ -85,7 +85,7 @@ class Leaf:
         return values.shape[1] == 1 or bool(scores)
 
 
-def batched(record: Any, how: How) -> tuple[Leaves, list[str]]:
+def batched(record: Any, how: ReadOptions) -> tuple[Leaves, list[str]]:
     """The record's leaves, each with a batch axis, and what had to be done to give them one."""
     if are_pairs(record) and not isinstance(how.key, tuple):
         columns = {(i,): list(column) for i, column in enumerate(zip(*record, strict=True))}
@@ -106,7 +106,7 @@ def batched(record: Any, how: How) -> tuple[Leaves, list[str]]:
     return values, []
 
 
-def leaves_of(values: Leaves, lengths: Any, how: How) -> list[Leaf]:
+def leaves_of(values: Leaves, lengths: Any, how: ReadOptions) -> list[Leaf]:
     """One for each entry, and one for each argument that is not the name of an entry."""
     leaves = {path: Leaf(value, path) for path, value in values.items()}
     sequences = {path[-1] for path, leaf in leaves.items() if leaf.rank > 1}

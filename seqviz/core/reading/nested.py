@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import MAX_NESTING, Fault
 from ..frameworks import dtype_name, is_array, to_numpy
-from ..typeset import brief
+from ..wording import brief
 
 Shape = tuple[int, ...]
 _SCALARS = (numbers.Number, str, bytes, np.generic)

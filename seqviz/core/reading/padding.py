@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..layout import Side, run_lengths, side_of
-from .keywords import How
+from .keywords import ReadOptions
 from .stores import Dense
 
 
@@ -20,13 +20,13 @@ class Filling(NamedTuple):
     clean: bool  # no real step holds it
 
 
-def known_pad(store: Dense, how: How) -> Any:
+def known_pad(store: Dense, how: ReadOptions) -> Any:
     """The pad value that the user or a tokenizer gave, or None."""
     ids = "int" in store.dtype and not store.step_shape
     return how.special("pad") if how.pad is None and ids else how.pad
 
 
-def usual_pad(store: Dense, how: How) -> Any:
+def usual_pad(store: Dense, how: ReadOptions) -> Any:
     pad = known_pad(store, how)
     return pad if pad is not None else "" if store.dtype == "string" else 0
 
@@ -39,7 +39,7 @@ def constant_over(store: Dense, padding: np.ndarray) -> Any:
     return None if (padding > store.equals(value)).any() else value
 
 
-def fillings(store: Dense, lengths: np.ndarray, how: How) -> list[Filling]:
+def fillings(store: Dense, lengths: np.ndarray, how: ReadOptions) -> list[Filling]:
     """Each side on which these lengths leave nothing but one value, the likelier first."""
     if len(lengths) != store.rows or not lengths.min() < store.width >= lengths.max():
         return []
@@ -56,7 +56,7 @@ def fillings(store: Dense, lengths: np.ndarray, how: How) -> list[Filling]:
     return sorted(found, key=lambda f: (f.value != known, not f.clean, f.value != usual))
 
 
-def filling(store: Dense, lengths: np.ndarray, how: How) -> Filling | None:
+def filling(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Filling | None:
     """The padding that bears these lengths out. A start token that all rows share does not."""
     seen = next(iter(fillings(store, lengths, how)), None)
     weak = seen and seen.side == "left" and not seen.clean and seen.value != usual_pad(store, how)

@@ -9,20 +9,20 @@ from typing import Any
 
 from ..frameworks import adapter_for, arrays, dtype_name, is_array
 from ..layout import Layout, side_of
-from ..typeset import brief
+from ..wording import brief
 from .axes import TIME_FIRST
 from .batch import Batch, Field
 from .dense import LEFT
-from .keywords import How
+from .keywords import ReadOptions
 from .pairing import TAKEN
 from .reader import only_field, raising_faults, read_leniently
 from .structure import is_record, label_of
 
 
-class Pages:
+class LoaderReader:
     """What the loader says of itself, and what its earlier pages showed, count as evidence."""
 
-    def __init__(self, loader: Any, lengths: Any, how: How) -> None:
+    def __init__(self, loader: Any, lengths: Any, how: ReadOptions) -> None:
         self._lengths, self._how, self._first = lengths, how, True
         self._name = type(loader).__name__
         size = getattr(loader, "batch_size", None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..layout import side_of
 from .batch import Field
-from .keywords import How
+from .keywords import ReadOptions
 from .leaves import DOCUMENTS, KEYWORDS, MASKS, Leaf
 from .padding import Filling, filling
 from .sequences import read_field
@@ -20,7 +20,7 @@ _LOOSE, _SNUG = 1, 2  # how well a guide fits a field, if at all
 TAKEN = "Took the {0} from {1}; else pass {0}=."
 
 
-def owner_of(guide: Leaf, fields: list[Leaf], how: How) -> Leaf | None:
+def owner_of(guide: Leaf, fields: list[Leaf], how: ReadOptions) -> Leaf | None:
     # A guide may also stand under the very name of its field.
     says_role = guide.name.role in ("lengths", *MASKS, *DOCUMENTS)
     prefix = guide.name.of or ("" if says_role else guide.name.text)
@@ -70,7 +70,7 @@ def _fit(guide: Leaf, field: Leaf) -> int:
     return 0
 
 
-def read_guided(value: Leaf, guides: list[Leaf], how: How) -> Field:
+def read_guided(value: Leaf, guides: list[Leaf], how: ReadOptions) -> Field:
     """The field under at most one mask and one set of lengths."""
     given = {KEYWORDS[guide.role]: guide.value for guide in guides}
     lengths = given.pop("lengths", None)
@@ -80,12 +80,12 @@ def read_guided(value: Leaf, guides: list[Leaf], how: How) -> Field:
     return read_field(value.value, lengths, replace(how, **given))
 
 
-def _padding_seen(field: Field, how: How) -> Filling | None:
+def _padding_seen(field: Field, how: ReadOptions) -> Filling | None:
     store = field.store
     return filling(store, field.layout.lengths, how) if isinstance(store, Dense) else None
 
 
-def _merit(field: Leaf, guide: Leaf, how: How) -> tuple[bool, ...]:
+def _merit(field: Leaf, guide: Leaf, how: ReadOptions) -> tuple[bool, ...]:
     try:
         read = read_guided(field, [guide], how)
     except (ValueError, TypeError):
@@ -94,7 +94,7 @@ def _merit(field: Leaf, guide: Leaf, how: How) -> tuple[bool, ...]:
     return not read.faults, seen is not None, bool(snug), bool(seen and seen.clean)
 
 
-def likeliest(field: Leaf, guides: list[Leaf], how: How) -> list[Leaf]:
+def likeliest(field: Leaf, guides: list[Leaf], how: ReadOptions) -> list[Leaf]:
     """Of the guides that describe a field, its one mask and its one set of lengths."""
     chosen = []
     for roles in (MASKS, ("lengths",)):
@@ -108,14 +108,14 @@ def likeliest(field: Leaf, guides: list[Leaf], how: How) -> list[Leaf]:
     return chosen
 
 
-def _claim(field: Leaf, guide: Leaf, how: How) -> tuple:
+def _claim(field: Leaf, guide: Leaf, how: ReadOptions) -> tuple:
     meant = not guide.name.of or field.name.text.startswith(guide.name.of)
     if guide.role == "lengths":
         return _merit(field, guide, how)[:3], meant  # a stale length leaves pad values inside too
     return meant, "transformer" in guide.name, guide.role == "mask", _merit(field, guide, how)
 
 
-def _refuse_a_tie(field: Leaf, rivals: list[Leaf], how: How) -> None:
+def _refuse_a_tie(field: Leaf, rivals: list[Leaf], how: ReadOptions) -> None:
     first, *others = (read_guided(field, [guide], how) for guide in rivals)
     for guide, other in zip(rivals[1:], others, strict=True):
         if not first.faults and not np.array_equal(first.layout.mask, other.layout.mask):
@@ -135,7 +135,7 @@ def taken(guides: list[Leaf]) -> list[str]:
 
 
 def by_values(
-    field: Leaf, alone: Field, others: list[Leaf], how: How, *, guess: bool
+    field: Leaf, alone: Field, others: list[Leaf], how: ReadOptions, *, guess: bool
 ) -> list[Leaf]:
     """The entry that is the field's mask or lengths though its name does not say so, if any.
 
@@ -167,7 +167,9 @@ class _Evidence(NamedTuple):
     rows: int
 
 
-def _evidence(field: Leaf, alone: Field, guide: Leaf, how: How, *, guess: bool) -> _Evidence | None:
+def _evidence(
+    field: Leaf, alone: Field, guide: Leaf, how: ReadOptions, *, guess: bool
+) -> _Evidence | None:
     read, is_mask = read_guided(field, [guide], how), guide.role in MASKS
     layout, seen = read.layout, _padding_seen(read, how)
     filled, full = layout.lengths > 0, layout.lengths == layout.width

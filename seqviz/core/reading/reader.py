@@ -11,7 +11,7 @@ from ..frameworks import adapter_for, arrays, sequence_examples
 from .batch import Batch, Entry, Field
 from .documents import with_documents
 from .entries import context_line, more_padding
-from .keywords import How
+from .keywords import ReadOptions
 from .leaves import Leaf
 from .records import read_record
 from .sequences import read_field, unwrapped
@@ -23,16 +23,16 @@ _ONE_STEP = (
 )
 
 
-def read(batch: Any, lengths: Any, how: How) -> Batch:
+def read(batch: Any, lengths: Any, how: ReadOptions) -> Batch:
     return raising_faults(read_leniently(batch, lengths, how))
 
 
-def read_one(batch: Any, lengths: Any, how: How) -> Field:
+def read_one(batch: Any, lengths: Any, how: ReadOptions) -> Field:
     return only_field(read(batch, lengths, how))
 
 
 def read_leniently(
-    batch: Any, lengths: Any, how: How, *, as_record: bool | None = None, guess: bool = True
+    batch: Any, lengths: Any, how: ReadOptions, *, as_record: bool | None = None, guess: bool = True
 ) -> Batch:
     """Like `read`, but a field that can still be drawn keeps its faults instead of raising."""
     guides = (lengths, how.mask, how.key_padding_mask, how.documents)
@@ -92,7 +92,7 @@ def only_field(batch: Batch) -> Field:
     return main.noting(said) if others else main
 
 
-def _read_bare(batch: Any, lengths: Any, how: How) -> Batch:
+def _read_bare(batch: Any, lengths: Any, how: ReadOptions) -> Batch:
     field = read_field(batch, lengths, how)
     if isinstance(how.documents, str | int):
         raise TypeError(
@@ -106,7 +106,7 @@ def _read_bare(batch: Any, lengths: Any, how: How) -> Batch:
     return Batch([field], entries={(): entry}, source=batch)
 
 
-def _read_examples(rows: list, lengths: Any, how: How) -> Batch:
+def _read_examples(rows: list, lengths: Any, how: ReadOptions) -> Batch:
     if how.documents is not None:
         raise TypeError("documents= does not apply to SequenceExamples.\nParse them first.")
     records = sequence_examples.read(rows)

@@ -14,7 +14,7 @@ from .axes import BATCH_FIRST
 from .batch import Batch, Field, precedence
 from .documents import with_documents
 from .entries import context_line, entry_of
-from .keywords import How
+from .keywords import ReadOptions
 from .leaves import DOCUMENTS, DRAWN, MASKS, Leaf, batched, is_texts, leaves_of
 from .sequences import dense_store
 from .structure import Leaves, keys, label_of, matching, name_of, standing, stands_as_read
@@ -24,7 +24,7 @@ _OTHER_WAY = "else pick it with key=, and pass its own lengths= or mask="
 _CHOICES = "Read axis 1 of {} as time; if it holds choices, merge each entry's first two axes."
 
 
-def read_record(record: Any, lengths: Any, how: How, *, guess: bool = True) -> Batch:
+def read_record(record: Any, lengths: Any, how: ReadOptions, *, guess: bool = True) -> Batch:
     """`guess` allows lengths that neither a name nor the padding bears out."""
     values, notes = batched(record, how)
     reader = _Reader(values, lengths, how, guess)
@@ -56,7 +56,7 @@ def read_record(record: Any, lengths: Any, how: How, *, guess: bool = True) -> B
 class _Reader:
     """A lead is a field with a layout of its own. Any other leaf may describe or follow one."""
 
-    def __init__(self, values: Leaves, lengths: Any, how: How, guess: bool) -> None:
+    def __init__(self, values: Leaves, lengths: Any, how: ReadOptions, guess: bool) -> None:
         self.leaves, self.guess = leaves_of(values, lengths, how), guess
         self.how = replace(how, mask=None, key_padding_mask=None, key=None, documents=None)
         self.fields: dict[Leaf, Field] = {}
@@ -129,7 +129,7 @@ class _Reader:
         kind = (leaf not in self.candidates, not is_input, leaf.role != "labels")
         return kind, leaf.shape is not None, field is None, order, repr(leaf.path)
 
-    def _how_for(self, leaf: Leaf) -> How:
+    def _how_for(self, leaf: Leaf) -> ReadOptions:
         """The keywords are about the first field. The others must have as many rows."""
         how, shape = self.how, leaf.shape
         stated = how.batch_first is not None or how.time_axis is not None
@@ -158,7 +158,7 @@ class _Reader:
                 raise
             leaf.role = "other"  # nobody asked for it
 
-    def _field(self, leaf: Leaf, guides: list[Leaf], how: How) -> Field:
+    def _field(self, leaf: Leaf, guides: list[Leaf], how: ReadOptions) -> Field:
         used = pairing.likeliest(leaf, guides, how)
         sources = [guide for guide in guides if guide.role in DOCUMENTS]
         field = pairing.read_guided(leaf, used, how)
@@ -189,7 +189,7 @@ class _Reader:
         self.lead_of |= dict.fromkeys([*used, *(s for s in sources if s.role not in DRAWN)], leaf)
         return with_documents(field.noting(*pairing.taken(used)), sources, how)
 
-    def _under_attention(self, leaf: Leaf, field: Field, how: How) -> Field:
+    def _under_attention(self, leaf: Leaf, field: Field, how: ReadOptions) -> Field:
         """The keys that a query-by-key mask hides from every query are padding."""
         grid = len(field.layout.lengths), field.layout.width
         for other in (other for other in self.leaves if other.role == "attention mask"):

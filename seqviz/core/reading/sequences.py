@@ -13,11 +13,11 @@ from ..errors import MAX_CELLS, Fault, check_size
 from ..frameworks import adapter_for, dtype_name, is_array, is_loader, pytorch, to_numpy
 from ..frameworks.containers import Container, Flat, Packed, Padded
 from ..layout import Layout, offsets, transposed_counts
-from ..typeset import brief, count, listed
+from ..wording import brief, count, listed
 from .axes import check_values, stated_axes
 from .batch import Field
 from .dense import read_dense
-from .keywords import How, also, disagreement, lengths_from, mask_from
+from .keywords import ReadOptions, also, disagreement, lengths_from, mask_from
 from .nested import Contents, Shape, Walker, is_list, ranks_clash, size_of
 from .stores import Dense, Joined, Rows
 
@@ -37,7 +37,7 @@ def unwrapped(batch: Any) -> Container:
     raise TypeError(f"Cannot read a {type(batch).__name__} as a batch: {brief(batch)}.\n{fix}")
 
 
-def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) -> Field:
+def read_field(batch: Any, lengths: Any, how: ReadOptions, *, unpadded: bool = False) -> Field:
     """`unpadded` says that lists hold only real steps, even if they are all equally long."""
     container = unwrapped(batch)
     if isinstance(container, Padded):
@@ -81,7 +81,7 @@ def read_field(batch: Any, lengths: Any, how: How, *, unpadded: bool = False) ->
     return replace(field, layout=layout, pad=how.pad, time_first=time_first, faults=faults)
 
 
-def _with_own_mask(container: Padded, how: How) -> How:
+def _with_own_mask(container: Padded, how: ReadOptions) -> ReadOptions:
     mask = to_numpy(container.mask).astype(bool)
     if (axes := stated_axes(tuple(container.values.shape), how)) is None:
         axes, how = (0, 1), replace(how, batch_first=True)
@@ -243,7 +243,7 @@ def _zeros_kept(rows: Rows) -> tuple[str, ...]:
     return ()
 
 
-def _lookalikes(rows: Rows, lengths: np.ndarray, how: How) -> tuple[str, ...]:
+def _lookalikes(rows: Rows, lengths: np.ndarray, how: ReadOptions) -> tuple[str, ...]:
     """What a DataLoader makes of other things can have the form of equally long rows."""
     count, size = len(lengths), int(lengths[0])
     if lengths.min() < lengths.max() or not size or rows.axis_in_row:
@@ -294,7 +294,7 @@ def _packed(source: Any, packed: Packed) -> Field:
     return Field(store, layout, faults=(Fault("corrupt-packed", message, fix, short),))
 
 
-def _compare(own: np.ndarray, given: Any, how: How) -> None:
+def _compare(own: np.ndarray, given: Any, how: ReadOptions) -> None:
     fix = "This batch is not padded and knows its own lengths: recompute {0}, or leave {0} out."
     if given is not None:
         lengths = lengths_from(given)

@@ -10,7 +10,7 @@ import numpy as np
 from ..layout import side_of
 from ..roles import Role
 from .batch import Field
-from .keywords import How
+from .keywords import ReadOptions
 from .labels import lead_over
 from .leaves import MASKS, Leaf
 from .padding import constant_over, usual_pad
@@ -44,7 +44,7 @@ def role_under(lead: Field, field: Field, leaf: Leaf) -> Role:
     return leaf.role
 
 
-def verdict(field: Field, lead: Field, how: How) -> Verdict:
+def verdict(field: Field, lead: Field, how: ReadOptions) -> Verdict:
     """Whose padding a field has, which was read `under` its lead."""
     store, name, padding = field.store, field.named, ~lead.layout.mask
     if not isinstance(store, Dense) or lead.faults:
@@ -83,7 +83,7 @@ def verdict(field: Field, lead: Field, how: How) -> Verdict:
     return "perhaps shared" if padding.any() or field.role == "values" else "shared"
 
 
-def own_pad(store: Dense, lead: Field, how: How) -> Any:
+def own_pad(store: Dense, lead: Field, how: ReadOptions) -> Any:
     """What a field that is padded by itself would hold: ids are padded like the lead's."""
     if how.pad is None and lead.holds_ids and "int" in store.dtype:
         pad = lead.padding_value()

@@ -12,7 +12,7 @@ from ..errors import MAX_NESTING
 from ..frameworks import adapter_for, arrays, is_array
 from ..frameworks.containers import Flat, Packed, Padded
 from ..roles import named
-from ..typeset import brief, listed
+from ..wording import brief, listed
 from .nested import is_list, size_of
 
 Path = tuple

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.errors import Fault, check_flags, positive
 from ...core.frameworks import is_loader
 from ...core.layout import Side, summary
-from ...core.reading import How, read_leniently
+from ...core.reading import ReadOptions, read_leniently
 from ...core.roles import IGNORED_LABEL
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
@@ -56,7 +56,7 @@ def check(
     Pass all that you have, the tokenizer as `vocab` too. `ignore_index` and `shifted=True` describe
     a loss of your own. With `strict=True`, a warning also fails `ok`.
     """
-    how = How.among(locals())
+    how = ReadOptions.among(locals())
     check_flags(shifted=shifted, strict=strict)
     max_batches = positive("max_batches", max_batches)
     lookup, _, _ = vocab_from(vocab), palette_for(theme), titled(title)

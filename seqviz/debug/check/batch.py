@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading import Batch, Field, How
-from ...core.typeset import printable
+from ...core.reading import Batch, Field, ReadOptions
+from ...core.wording import printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import MAX_LINES, Options, draw
 from ..report import LEVELS, Finding
@@ -23,7 +23,7 @@ _MOST_ROWS, _MOST_TIMES = 12, 24  # drawn of a large batch, around its faults
 Spots = dict[tuple, list[Spot]]  # by the path of the field that they are marked on
 
 
-def spots_in(batch: Batch, lengths: Any, how: How, *, shifted: bool) -> Spots:
+def spots_in(batch: Batch, lengths: Any, how: ReadOptions, *, shifted: bool) -> Spots:
     spots = {field.path: list(_of_field(field, batch, lengths, how)) for field in batch.fields}
     for labels in batch.all_labels:
         if not _misread(labels.of):
@@ -42,7 +42,7 @@ def _misread(field: Field) -> bool:
     return bool(field.faults or doubts & {"mask-inverted", "axes-swapped", "side-disagrees"})
 
 
-def _of_field(field: Field, batch: Batch, lengths: Any, how: How) -> Iterator[Spot]:
+def _of_field(field: Field, batch: Batch, lengths: Any, how: ReadOptions) -> Iterator[Spot]:
     yield from map(from_fault, field.faults + field.doubts)
     counts = [e.value for e in batch.entries.values() if e.role == "lengths" and e.of == field.path]
     yield from fields.of_types(field, [lengths, *counts])
@@ -75,7 +75,7 @@ def findings_of(batch: Batch, spots: Spots) -> list[Finding]:
     return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
 
 
-def caveats(batch: Batch, how: How) -> Iterator[str]:
+def caveats(batch: Batch, how: ReadOptions) -> Iterator[str]:
     """What the verdict rests on, and what it leaves out."""
     field = batch.main
     if field.faults or field.doubts:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core.frameworks import adapter_for, is_array, tensorflow
 from ...core.layout import Layout, document_starts, first_steps, run_lengths
-from ...core.reading import Field, How
-from ...core.typeset import brief, count, listed, printable
+from ...core.reading import Field, ReadOptions
+from ...core.wording import brief, count, listed, printable
 from ..report import Finding, Level
 from .spots import Spot, in_cells, in_rows, named_rows
 
@@ -74,7 +74,7 @@ def of_layout(field: Field, *, from_records: bool) -> Iterator[Spot]:
         yield Spot(Finding("mostly-padding", "note", message, fix))
 
 
-def of_pad(field: Field, how: How) -> Iterator[Spot]:
+def of_pad(field: Field, how: ReadOptions) -> Iterator[Spot]:
     layout, given = field.layout, how.pad
     # Lengths or a mask that were made after padding call every step real.
     if given is None and field.basis in ("mask", "lengths") and not layout.padding_share:
@@ -128,7 +128,7 @@ def _unmasked(field: Field, end: str, pad: Any, cells: np.ndarray) -> Spot:
     return in_cells("pad-inside", "warning", message, fix, cells)
 
 
-def _masked_tokens(field: Field, how: How) -> Iterator[Spot]:
+def _masked_tokens(field: Field, how: ReadOptions) -> Iterator[Spot]:
     """Only a warning: the tokenizer's pad id is not the user's word that nothing else pads."""
     pad = how.special("pad")
     if pad is not None and field.layout.padding_share and field.padding_value() is None:
@@ -140,7 +140,7 @@ def _masked_tokens(field: Field, how: How) -> Iterator[Spot]:
         yield in_cells("data-after-length", "warning", message, fix, stray)
 
 
-def of_ids(field: Field, how: How) -> Iterator[Spot]:
+def of_ids(field: Field, how: ReadOptions) -> Iterator[Spot]:
     """An embedding looks up every id, masked or not."""
     if not ({"ids", "transformer"} <= field.named.traits and field.holds_ids):
         return

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.frameworks import adapter_for, is_array
 from ...core.layout import document_starts, first_steps, run_lengths
-from ...core.reading import Batch, Field, How, Labels
-from ...core.typeset import count
+from ...core.reading import Batch, Field, Labels, ReadOptions
+from ...core.wording import count
 from ..report import Level
 from .spots import Spot, in_cells, in_rows, named_rows
 
@@ -23,7 +23,7 @@ _MODULES = {
 _NO_CHANCE = 3  # so many labels in a row do not equal the ids by accident
 
 
-def of_labels(labels: Labels, batch: Batch, how: How, *, shifted: bool) -> Iterator[Spot]:
+def of_labels(labels: Labels, batch: Batch, how: ReadOptions, *, shifted: bool) -> Iterator[Spot]:
     if _is_ctc(labels, batch):
         yield from _too_few_frames(labels.of, batch.main)
         return
@@ -47,7 +47,7 @@ def of_labels(labels: Labels, batch: Batch, how: How, *, shifted: bool) -> Itera
     yield from _nothing_trained(labels, how, explained=np.asarray(ends.any(axis=1)))
 
 
-def end_token(labels: Labels, how: How) -> int | None:
+def end_token(labels: Labels, how: ReadOptions) -> int | None:
     """The tokenizer's, or else a pad value that most rows also end in."""
     if (known := how.special("eos")) is not None:
         return known
@@ -58,7 +58,7 @@ def end_token(labels: Labels, how: How) -> int | None:
     return pad if 2 * (ids.equals(pad) & last).sum() > len(last) else None
 
 
-def _invalid(labels: Labels, how: How) -> Iterator[Spot]:
+def _invalid(labels: Labels, how: ReadOptions) -> Iterator[Spot]:
     field = labels.field
     if field is None or field.step_shapes != {()} or "str" in field.dtype:
         return
@@ -75,7 +75,7 @@ def _invalid(labels: Labels, how: How) -> Iterator[Spot]:
         yield in_cells("labels-invalid", "warning", message, fix, cells)
 
 
-def _on_padding(labels: Labels, batch: Batch, how: How, fixes: _Fixes) -> Iterator[Spot]:
+def _on_padding(labels: Labels, batch: Batch, how: ReadOptions, fixes: _Fixes) -> Iterator[Spot]:
     of, field = labels.of, labels.field
     cells = labels.scored & ~of.layout.mask
     if labels.kind == "targets":
@@ -102,7 +102,7 @@ def _on_padding(labels: Labels, batch: Batch, how: How, fixes: _Fixes) -> Iterat
         yield in_cells("labels-on-padding", level, message, fixes.for_padding(), cells)
 
 
-def _slipped(labels: Labels, field: Field, how: How) -> bool:
+def _slipped(labels: Labels, field: Field, how: ReadOptions) -> bool:
     """Whether the labels would fit the ids if they were padded on the other side."""
     layout, ignored = labels.of.layout, field.equals(how.ignored)
     gaps, is_left = layout.width - layout.lengths, layout.side == "left"
@@ -151,7 +151,7 @@ def could_be_ids(labels: Labels, batch: Batch) -> bool:
     )
 
 
-def _misplaced(labels: Labels, batch: Batch, how: How, shifted: bool) -> Iterator[Spot]:
+def _misplaced(labels: Labels, batch: Batch, how: ReadOptions, shifted: bool) -> Iterator[Spot]:
     """Every row's labels are a copy of its ids, but not all where the loss expects them."""
     if not (labels.field and could_be_ids(labels, batch)):
         return
@@ -204,7 +204,7 @@ def _across_documents(labels: Labels, fixes: _Fixes) -> Iterator[Spot]:
         yield in_cells("labels-cross-documents", "warning", message, fixes.for_documents(), cells)
 
 
-def _untrained_ends(labels: Labels, how: How) -> np.ndarray:
+def _untrained_ends(labels: Labels, how: ReadOptions) -> np.ndarray:
     layout, end = labels.of.layout, end_token(labels, how)
     if end is None:
         return np.zeros_like(labels.scored)
@@ -214,7 +214,7 @@ def _untrained_ends(labels: Labels, how: How) -> np.ndarray:
     return labels.of.equals(end) & layout.mask & ~document_starts(layout) & before & ~labels.scored
 
 
-def _nothing_trained(labels: Labels, how: How, explained: np.ndarray) -> Iterator[Spot]:
+def _nothing_trained(labels: Labels, how: ReadOptions, explained: np.ndarray) -> Iterator[Spot]:
     layout = labels.of.layout
     idle = ~((labels.scored & layout.mask).any(axis=1) | labels.past_end)
     kept = f'any(y != {how.ignored} for y in row["labels"]{"" if labels.shifted else "[1:]"})'
@@ -264,7 +264,7 @@ def _too_few_frames(targets: Field, frames: Field) -> Iterator[Spot]:
 class _Fixes:
     """Advice, and where the batch is a dict of tensors, the lines that follow it."""
 
-    def __init__(self, labels: Labels, batch: Batch, how: How) -> None:
+    def __init__(self, labels: Labels, batch: Batch, how: ReadOptions) -> None:
         self.labels, self.batch, self.how = labels, batch, how
 
     def for_padding(self) -> str:

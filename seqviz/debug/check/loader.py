@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import Fault
-from ...core.reading import Batch, How, Pages
-from ...core.typeset import count, listed, text_width
+from ...core.reading import Batch, LoaderReader, ReadOptions
+from ...core.wording import count, listed
+from ...drawing.fonts import text_width
 from ...drawing.scene import Cell, Face, Item, Label, Scene, drawing, prose, stack
 from ...drawing.views import Options, titled
 from ..progress import MOST_NOTES, announced_length, first_notes, walk
@@ -53,10 +54,10 @@ class Merged:
 
 
 def check_loader(
-    loader: Any, lengths: Any, how: How, max_batches: int, *, shifted: bool
+    loader: Any, lengths: Any, how: ReadOptions, max_batches: int, *, shifted: bool
 ) -> tuple[str, list[Finding], Callable[[Options, str | None], Scene]]:
     """The headline, the findings, and how to draw them."""
-    reader = Pages(loader, lengths, how)
+    reader = LoaderReader(loader, lengths, how)
     reader.require_names()
     merged: dict[str, Merged] = {}
     said: dict[str, None] = {}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import Fault
-from ...core.typeset import count, listed
+from ...core.wording import count, listed
 from ..report import LEVELS, Finding, Level
 
 _MAY_BE_RIGHT = ("pad-unused", "positions-unclear", "labels-shape")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import check_flags
-from ...core.reading import How
+from ...core.reading import ReadOptions
 from ...drawing.painters.palette import palette_for
 from ..report import Report
 from .calling import caller_for
@@ -64,7 +64,7 @@ def probe(
     palette_for(theme)
     given = None if atol is None and rtol is None else (atol or 0, rtol or 0)
     options = {name for name, flag in (("causal", causal), ("train", train)) if flag}
-    caller = caller_for("probe", model, batch, lengths, How.among(locals()))
+    caller = caller_for("probe", model, batch, lengths, ReadOptions.among(locals()))
     if train and not (caller.is_torch and not caller.is_keras):
         raise TypeError(
             "train=True is for torch, but neither the model nor the batch is torch's.\nFor Keras, "

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frameworks import dtype_name, is_a, is_array, is_loader, like
-from ...core.reading import Batch, How, read
+from ...core.reading import Batch, ReadOptions, read
 from ...core.roles import named
 from .plans import Plan
 from .rebuilding import Rebuilder
@@ -63,7 +63,7 @@ def _named(parameters: list[Parameter]) -> list[Parameter]:
 class Caller:
     """Turns a plan into the model's arguments."""
 
-    def __init__(self, model: Any, rebuilder: Rebuilder, lengths: Any, how: How) -> None:
+    def __init__(self, model: Any, rebuilder: Rebuilder, lengths: Any, how: ReadOptions) -> None:
         self.model, self.rebuilder, self.lengths, self.how = model, rebuilder, lengths, how
         self.is_keras, has_tensors = (
             is_a(model, "keras.Layer"),
@@ -190,7 +190,7 @@ class Caller:
         return sys.modules["torch"].from_numpy(values).to(getattr(weight, "device", "cpu"))
 
 
-def one_batch(tool: str, batch: Any, lengths: Any, how: How) -> Batch:
+def one_batch(tool: str, batch: Any, lengths: Any, how: ReadOptions) -> Batch:
     if is_loader(batch):
         raise TypeError(
             f"{tool} takes one batch, not a {type(batch).__name__}. Pass next(iter(loader))."
@@ -201,7 +201,7 @@ def one_batch(tool: str, batch: Any, lengths: Any, how: How) -> Batch:
     return reading
 
 
-def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: How) -> Caller:
+def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: ReadOptions) -> Caller:
     if not callable(model) or isinstance(model, type):
         got = "a class, not an instance" if callable(model) else f"a {type(model).__name__}"
         raise TypeError(

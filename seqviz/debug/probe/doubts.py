@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import key_of, label_of
-from ...core.typeset import brief, listed
+from ...core.wording import brief, listed
 from ..report import Finding
 from .causes import CAUSES
 from .experiment import Experiment, is_finite

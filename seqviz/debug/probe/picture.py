@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ...core.typeset import brief, text_width
+from ...core.wording import brief
+from ...drawing.fonts import text_width
 from ...drawing.scene import MAX_WIDTH, Face, Ink, Label, Scene, drawing, prose, stack, unspoken
 from ...drawing.views.grid import grid
 from ..report import Level, Report

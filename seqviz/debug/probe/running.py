@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import NOISE
 from ...core.frameworks import dtype_name, is_array, like, precision, to_numpy
-from ...core.typeset import printable, shorten
+from ...core.wording import printable, shorten
 from ..report import Finding, Report
 from .calling import Caller
 from .outputs import Output, generated, line_up

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.typeset import count, listed, printable
+from ...core.wording import count, listed, printable
 from ...drawing.picture import Picture
 from ..report import LEVELS, Finding, Report
 from .causes import CAUSES, diagnose, owner

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import is_a, is_array
-from ...core.typeset import printable
+from ...core.wording import printable
 from .guarding import Guard, layers_in
 
 # Called with a layer, its first input and its output. Anything it returns replaces the output.

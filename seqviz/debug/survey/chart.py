@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.typeset import count, listed, text_width
+from ...core.wording import count, listed
+from ...drawing.fonts import text_width
 from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
 from .strategies import Cost, Packing, Strategies
 

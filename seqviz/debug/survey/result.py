@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import positive
-from ...core.reading import How
+from ...core.reading import ReadOptions
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import Illustrated, Picture
 from .chart import chart
@@ -105,7 +105,7 @@ def survey(
             "max_length is over the limit of 2**60 steps.\nPass the length of one row."
         )
     palette_for(theme)  # refuse a misspelt theme before reading a slow loader
-    found = measure(source, lengths, How.among(locals()), batch_size, max_batches)
+    found = measure(source, lengths, ReadOptions.among(locals()), batch_size, max_batches)
     return _surveyed(found, batch_size, buckets, max_length, theme)
 
 

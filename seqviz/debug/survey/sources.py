@@ -12,8 +12,8 @@ import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
 from ...core.layout import document_offsets
-from ...core.reading import Field, How, Pages
-from ...core.typeset import brief
+from ...core.reading import Field, LoaderReader, ReadOptions
+from ...core.wording import brief
 from ..progress import announced_length, first_notes, walk
 from .strategies import Cost
 from .tables import column_lengths
@@ -35,7 +35,9 @@ class Measured(NamedTuple):
     package: str = ""  # that the source came from
 
 
-def measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Measured:
+def measure(
+    source: Any, lengths: Any, how: ReadOptions, batch_size: int, max_batches: int
+) -> Measured:
     packages = [str(kind.__module__).partition(".")[0] for kind in type(source).__mro__]
     package = next((p for p in packages if p in ("datasets", "torch", "tensorflow")), "")
     if package != "datasets":
@@ -48,7 +50,9 @@ def measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: i
     return Measured(_whole(real), None, notes, path, 0, widths, package)
 
 
-def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: int) -> Measured:
+def _measure(
+    source: Any, lengths: Any, how: ReadOptions, batch_size: int, max_batches: int
+) -> Measured:
     stopped = _STOPPED.format(max_batches)
     notes = []
     if isinstance(source, range) and source:
@@ -64,7 +68,7 @@ def _measure(source: Any, lengths: Any, how: How, batch_size: int, max_batches: 
         if not (head := list(islice(items, 1))):
             raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
         if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
-            total, pages = announced_length(source), Pages(source, lengths, how)
+            total, pages = announced_length(source), LoaderReader(source, lengths, how)
             pages.require_names()
             hint = f"\n{_WANTED}. {_HINT}"
             fields = walk(pages.read_one, chain(head, items), total, max_batches, "survey", hint)

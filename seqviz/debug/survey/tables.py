@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading import How
+from ...core.reading import ReadOptions
 from ...core.roles import named
 
 _CHUNK = 10_000
 
 
 def column_lengths(
-    dataset: Any, lengths: Any, how: How, most: int
+    dataset: Any, lengths: Any, how: ReadOptions, most: int
 ) -> tuple[tuple, np.ndarray, np.ndarray]:
     """The sequences' column as a path, their real lengths, and their lengths as stored."""
     if isinstance(dataset, Mapping):

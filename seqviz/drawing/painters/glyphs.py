@@ -10,7 +10,8 @@ from matplotlib import font_manager
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
-from ...core.typeset import FONTS, Style, is_plain, printable, text_width
+from ...core.wording import printable
+from ..fonts import FONTS, Style, is_plain, text_width
 
 _EM = 100
 _ANCHORS = {"start": 0, "middle": 0.5, "end": 1}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.typeset import brief
+from ...core.wording import brief
 from ..scene import Face, Ink, Raster
 
 

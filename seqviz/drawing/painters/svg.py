@@ -13,7 +13,8 @@ from functools import lru_cache
 from html import escape
 from importlib.resources import files
 
-from ...core.typeset import FONTS, printable, shorten
+from ...core.wording import printable, shorten
+from ..fonts import FONTS
 from ..scene import Cell, Ink, Label, Link, Raster, Scene, Token
 from .palette import Palette, paint_of, palette_for, shades
 from .shapes import CORNER, HATCH_WIDTH, MARGIN, UNDERLINE_WIDTH, hatching, underline

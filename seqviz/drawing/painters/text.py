@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.typeset import columns
+from ..fonts import columns
 from ..scene import Block, Cell, Label, Scene
 
 

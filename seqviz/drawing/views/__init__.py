@@ -6,7 +6,8 @@ from collections.abc import Container
 from dataclasses import replace
 
 from ...core.reading import Batch, Field, Labels
-from ...core.typeset import Style, brief, listed, printable, shorten
+from ...core.wording import brief, listed, printable, shorten
+from ..fonts import Style
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
 from .attention import masks_in
@@ -14,7 +15,7 @@ from .choice import VIEWS, view_of, views_for
 from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
 from .remarks import Remark
 from .sections import ByField, Section, sections
-from .sheet import Options, Sheet
+from .visible import Options, VisibleCells
 
 __all__ = [
     "MAX_LINES",
@@ -39,7 +40,7 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     first = next(iter(each.values()))
     above, said = titled(title, first.undrawable, first.width), set[Remark]()
     found = sections(batch, each)
-    drawn = {sheet.field.path for section in found for sheet in section.sheets}
+    drawn = {visible.field.path for section in found for visible in section.all_visible}
     style: Style = "title" if not above.blocks else "heading" if len(found) > 1 else "body"
     parts = [_headed(section, style, said) for section in found]
     parts += masks_in(batch, each.get(batch.main, first))
@@ -58,9 +59,9 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
 
 def captions(batch: Batch, options: Options) -> list[str]:
     """What an RNN has read before t0, and then what it reads at each step that is drawn."""
-    sheet = Sheet(batch.main, replace(options, view=view_of(batch.main, options.view)))
-    last = min(remarks.duration(sheet), sheet.times.stop, MAX_LABELLED)
-    return [remarks.on_step(sheet, now) for now in (None, *range(last))]
+    visible = VisibleCells(batch.main, replace(options, view=view_of(batch.main, options.view)))
+    last = min(remarks.duration(visible), visible.times.stop, MAX_LABELLED)
+    return [remarks.on_step(visible, now) for now in (None, *range(last))]
 
 
 def titled(title: str | None, undrawable: Container[str] = (), width: float = MAX_WIDTH) -> Scene:
@@ -114,19 +115,19 @@ def _are_tokens(labels: Labels, batch: Batch, options: Options) -> bool:
 
 def _headed(section: Section, style: Style, said: set[Remark]) -> Scene:
     """Under its heading, and those remarks that were not yet `said`."""
-    heading, sheets, body = section
-    sheet, options = sheets[0], sheets[0].options
-    notes = [note for one in sheets for note in remarks.on_reading(one) if note not in said]
+    heading, all_visible, body = section
+    visible, options = all_visible[0], all_visible[0].options
+    notes = [note for one in all_visible for note in remarks.on_reading(one) if note not in said]
     said.update(notes)
     width = min(max(body.width, _PROSE), max(options.width, body.width))
     words = [prose(text, ink=ink, width=width) for text, ink in dict.fromkeys(notes)]
-    words += [prose(text, ink=ink, width=width) for text, ink in remarks.on_packing(sheet)]
+    words += [prose(text, ink=ink, width=width) for text, ink in remarks.on_packing(visible)]
     if options.step is not None or options.playing:
-        words.append(prose(remarks.on_step(sheet, options.step), width=width))
+        words.append(prose(remarks.on_step(visible, options.step), width=width))
     if options.playing:
-        longest = prose(remarks.longest_on_step(sheet), width=width)
+        longest = prose(remarks.longest_on_step(visible), width=width)
         words[-1] = overlay(words[-1], Scene((), max(width, longest.width), longest.height))
     heading = "\n".join(printable(line, options.undrawable) for line in heading.split("\n"))
     above = prose(heading, style, "muted" if style == "body" else "text", options.width)
-    addresses = {token: text for one in sheets for token, text in one.addresses.items()}
+    addresses = {token: text for one in all_visible for token, text in one.addresses.items()}
     return stack(stack(above, *words, gap=2), replace(body, addresses=addresses), gap=14)

@@ -12,11 +12,12 @@ import numpy as np
 from ...core.attention import Mask, read_mask
 from ...core.reading import Batch, Field
 from ...core.sight import PAD, Sight, declared, in_record, pattern_of, unreadable
-from ...core.typeset import columns, count, listed, printable, text_width
+from ...core.wording import count, listed, printable
+from ..fonts import columns, text_width
 from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, prose, stack
 from .panels import Panel, arranged
-from .sheet import Options, window
 from .spelling import spell
+from .visible import Options, window
 
 _ROWS, _MOST_STEPS, _MOST_CELLS = 4, 40, 2400  # the last two are for labelled cells
 _SIDE, _MARK, _BAR, _COLOURS, _TITLE = 384, 6, 5, 7, 22

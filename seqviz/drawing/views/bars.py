@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.typeset import text_width
+from ..fonts import text_width
 from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing
 from .grid import GAP, HEADER
-from .sheet import Sheet
+from .visible import VisibleCells
 
 _THINNEST_MARK = 5
 
 
 class Bar(NamedTuple):
-    sheet: Sheet
+    visible: VisibleCells
     row: int
     name: str
     height: float
@@ -45,15 +45,17 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
             if face:
                 items.append(Cell(left + column * pitch, y, pitch - GAP, bar.height, face))
         if bar.pixels is not None and bar.pixels.size:
-            width = len(bar.sheet.times[:: times.step]) * pitch
+            width = len(bar.visible.times[:: times.step]) * pitch
             items.append(Raster(left, y, width, bar.height, bar.pixels, bar.key))
             for start, stop, face in _frames(bar, times.step):
                 width = max((stop - start) * pitch, _THINNEST_MARK * face.marked)
                 items.append(Cell(left + start * pitch, y, width, bar.height, face))
         y += bar.height
     notes = max(text_width(bar.note, "mono") for bar in lines)
-    sheets = dict.fromkeys(bar.sheet for bar in lines)
-    words = "\n".join([words, *(line for sheet in sheets for line in sheet.marks_in_words())])
+    all_visible = dict.fromkeys(bar.visible for bar in lines)
+    words = "\n".join(
+        [words, *(line for visible in all_visible for line in visible.marks_in_words())]
+    )
     return drawing(items, max(right + 10 + notes, left + 60), y + 2, words)
 
 
@@ -72,12 +74,15 @@ def _axis(times: range, left: float, pitch: float) -> Iterator[Label]:
 
 
 def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
-    sheet, frame = bar.sheet, Face("", bar.ink or bar.row, clear=True)
-    real = sheet.real(bar.row)[::stride]
-    kinds = [(~real & bool(sheet.field.axes), frame._replace(padding=True)), (real, frame)]
-    marks = {ink: cells[bar.row, sheet.columns] for ink, cells in sheet.options.marks.items()}
-    if (now := sheet.options.step) is not None:
-        marks = {**marks, "text": (sheet.columns == now) & (sheet.real(bar.row) | sheet.is_shifted)}
+    visible, frame = bar.visible, Face("", bar.ink or bar.row, clear=True)
+    real = visible.real(bar.row)[::stride]
+    kinds = [(~real & bool(visible.field.axes), frame._replace(padding=True)), (real, frame)]
+    marks = {ink: cells[bar.row, visible.columns] for ink, cells in visible.options.marks.items()}
+    if (now := visible.options.step) is not None:
+        marks = {
+            **marks,
+            "text": (visible.columns == now) & (visible.real(bar.row) | visible.is_shifted),
+        }
     for ink, flags in reversed(marks.items()):
         anywhere = np.logical_or.reduceat(flags, np.arange(0, len(flags), stride))
         kinds.append((anywhere, frame._replace(ink=ink, marked=True)))

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...core.reading import Batch, Field, Labels
-from ...core.typeset import brief
+from ...core.wording import brief
 from .layouts import LAYOUTS, MAX_LINES, fits_labels
 
 VIEWS = (*LAYOUTS, "values", "aligned", "labels", "documents")

@@ -5,19 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from ...core.layout import document_offsets, offsets, positions_of
-from ...core.typeset import count, listed
+from ...core.wording import count, listed
 from ..scene import Face, Ink, Scene, prose, stack
 from .overview import IMAGE_HEIGHT
-from .sheet import Sheet
 from .text_rows import Telling, Word, text_rows
+from .visible import VisibleCells
 
 _COLOURS = 6  # the seventh is grey, as padding is
 _KEY = *(Face("", ink, tint=0.7) for ink in range(_COLOURS)), Face("", padding=True)
 
 
-def draw_documents(sheet: Sheet, scored: np.ndarray | None) -> Scene:
-    documents, borders = sheet.layout.documents, document_offsets(sheet.layout)
-    positions = positions_of(sheet.layout)
+def draw_documents(visible: VisibleCells, scored: np.ndarray | None) -> Scene:
+    documents, borders = visible.layout.documents, document_offsets(visible.layout)
+    positions = positions_of(visible.layout)
     before = offsets(documents.max(axis=1, initial=-1) + 1)  # documents in the rows above
 
     def word(row: int, plain: Word) -> Word:
@@ -26,7 +26,7 @@ def draw_documents(sheet: Sheet, scored: np.ndarray | None) -> Scene:
         if face.padding:
             return plain._replace(face=face)
         number, position = int(before[row] + documents[cell]), positions[cell]
-        sheet.note(face, f"document {number}, position {position}")
+        visible.note(face, f"document {number}, position {position}")
         face = face._replace(ink=number % _COLOURS) if isinstance(face.ink, int) else face
         return Word(face, plain.column, "" if position else str(borders[number]), str(position))
 
@@ -35,7 +35,7 @@ def draw_documents(sheet: Sheet, scored: np.ndarray | None) -> Scene:
 
     def pixels(rows: np.ndarray, across: int) -> np.ndarray:
         rows = rows[:: -(-len(rows) // IMAGE_HEIGHT)]
-        own = documents[np.ix_(rows, sheet.columns[:: -(-len(sheet.times) // across)])]
+        own = documents[np.ix_(rows, visible.columns[:: -(-len(visible.times) // across)])]
         return np.where(own < 0, _COLOURS, (before[rows, None] + own) % _COLOURS).astype(np.uint8)
 
     def in_short(row: int) -> str:
@@ -46,5 +46,5 @@ def draw_documents(sheet: Sheet, scored: np.ndarray | None) -> Scene:
     bar_legend = "A colour is a document, and a pixel may stand for many steps. Grey: padding."
     telling = Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend)
     caption = f"offsets = {listed(borders, 10)}   (cu_seqlens, over real steps)"
-    above = prose(caption, "mono", "muted", sheet.options.width)
-    return stack(above, text_rows(sheet, telling), gap=8)
+    above = prose(caption, "mono", "muted", visible.options.width)
+    return stack(above, text_rows(visible, telling), gap=8)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
-from ...core.typeset import Style, text_width
+from ..fonts import Style, text_width
 from ..scene import MAX_WIDTH, Cell, Face, Item, Label, Scene, drawing, stack
 
 CELL, GAP, HEADER = 29, 3, 22

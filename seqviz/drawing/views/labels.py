@@ -6,12 +6,12 @@ import numpy as np
 
 from ...core.layout import first_steps, mask_of
 from ...core.reading import Labels
-from ...core.typeset import count
+from ...core.wording import count
 from ..scene import Face, Ink, Scene
 from .bars import runs
 from .overview import IMAGE_HEIGHT, averaged
-from .sheet import Sheet
 from .text_rows import Telling, Word, text_rows
+from .visible import VisibleCells
 
 _PADDING, _READ, _PARTLY, _TRAINED = range(4)
 _KEY = Face("", padding=True), *(Face("", 0, tint=tint) for tint in (0, 0.5, 1))
@@ -36,8 +36,8 @@ def heading(labels: Labels, end: int | None) -> str:
     return said
 
 
-def draw_labels(sheet: Sheet, labels: Labels, tags: Sheet | None) -> Scene:
-    scored, window = labels.scored, slice(sheet.times.start, sheet.times.stop)
+def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None) -> Scene:
+    scored, window = labels.scored, slice(visible.times.start, visible.times.stop)
     below: dict[int, list[Face]] = {}
 
     def word(row: int, plain: Word) -> Word:
@@ -54,20 +54,20 @@ def draw_labels(sheet: Sheet, labels: Labels, tags: Sheet | None) -> Scene:
         return plain._replace(face=face._replace(underlined=is_scored))
 
     def note(row: int) -> tuple[str, Ink]:
-        trained = int((scored[row] & sheet.layout.mask[row]).sum())
+        trained = int((scored[row] & visible.layout.mask[row]).sum())
         return f"{trained:,} trained", "muted" if trained or labels.by_chance else "fault"
 
     def pixels(rows: np.ndarray, across: int) -> np.ndarray:
-        real, trained = mask_of(sheet.layout, rows, sheet.times), scored[rows, window]
+        real, trained = mask_of(visible.layout, rows, visible.times), scored[rows, window]
         held, share = (averaged(f, (IMAGE_HEIGHT, across)) for f in (real | trained, trained))
         kinds = [held == 0, share == 0, share < held]
         return np.select(kinds, [_PADDING, _READ, _PARTLY], _TRAINED).astype(np.uint8)
 
     def in_short(row: int) -> str:
-        real, trained = sheet.real(row), scored[row, window]
+        real, trained = visible.real(row), scored[row, window]
         kinds = {"read": real & ~trained, "trained": trained, "padding": ~real & ~trained}
         spans = sorted((a, b, kind) for kind, flags in kinds.items() for a, b in runs(flags))
-        parts = [f"{kind} t{sheet.times[a]}-t{sheet.times[b - 1]}" for a, b, kind in spans[:6]]
+        parts = [f"{kind} t{visible.times[a]}-t{visible.times[b - 1]}" for a, b, kind in spans[:6]]
         return ", ".join(parts + [f"and {len(spans) - 6:,} more runs"] * (len(spans) > 6))
 
     word_legend = "Underlined: trained. Plain: only read. Hatched: padding."
@@ -75,7 +75,7 @@ def draw_labels(sheet: Sheet, labels: Labels, tags: Sheet | None) -> Scene:
         word_legend += " Below a token: its label."
     elif labels.shifted:
         word_legend += "\nThe labels run one step ahead; each is drawn on the token that it names."
-    elif labels.kind == "next-token" and not (scored & first_steps(sheet.layout.mask)).any():
+    elif labels.kind == "next-token" and not (scored & first_steps(visible.layout.mask)).any():
         word_legend += "\nA row's first token is never trained: nothing comes before it."
     bar_legend = "Blue: trained, or partly where paler. Empty: only read. Grey: padding."
-    return text_rows(sheet, Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend))
+    return text_rows(visible, Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend))

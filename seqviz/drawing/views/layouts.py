@@ -10,7 +10,7 @@ from ..scene import MAX_WIDTH, Scene, stack
 from . import panels
 from .overview import overview
 from .panels import Panel, arranged
-from .sheet import Sheet
+from .visible import VisibleCells
 
 # Past any of these, a field becomes an overview.
 MAX_LINES, MAX_LABELLED, _MAX_HEIGHT = 64, 1600, 12_000
@@ -20,44 +20,50 @@ def _numbered(*parts: Panel) -> list[Panel]:
     return [part._replace(heading=f"{n}  {part.heading}") for n, part in enumerate(parts, 1)]
 
 
-def _sorted(sheet: Sheet) -> Scene:
-    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=False), panels.restored(sheet)
-    return arranged(_numbered(*parts), sheet.options.width, linked=True)
+def _sorted(visible: VisibleCells) -> Scene:
+    parts = (
+        panels.padded(visible),
+        panels.by_length(visible, to_pack=False),
+        panels.restored(visible),
+    )
+    return arranged(_numbered(*parts), visible.options.width, linked=True)
 
 
-def _packed(sheet: Sheet) -> Scene:
-    parts = panels.padded(sheet), panels.by_length(sheet, to_pack=True), panels.packed(sheet)
-    return replace(_ending_in_a_strip(sheet, _numbered(*parts), linked=True), travels=True)
+def _packed(visible: VisibleCells) -> Scene:
+    parts = panels.padded(visible), panels.by_length(visible, to_pack=True), panels.packed(visible)
+    return replace(_ending_in_a_strip(visible, _numbered(*parts), linked=True), travels=True)
 
 
-def _ending_in_a_strip(sheet: Sheet, parts: list[Panel], *, linked: bool = False) -> Scene:
+def _ending_in_a_strip(visible: VisibleCells, parts: list[Panel], *, linked: bool = False) -> Scene:
     """The strip goes underneath, unless the picture is for a wide, low window."""
-    room = sheet.options.width
+    room = visible.options.width
     shelves = [parts] if room > MAX_WIDTH else [parts[:-1], parts[-1:]]
     return stack(*(arranged(shelf, room, linked=linked) for shelf in shelves), gap=20)
 
 
-def _of(*parts: Callable[[Sheet], Panel]) -> Callable[[Sheet], Scene]:
-    return lambda sheet: arranged([part(sheet) for part in parts], sheet.options.width)
+def _of(*parts: Callable[[VisibleCells], Panel]) -> Callable[[VisibleCells], Scene]:
+    return lambda visible: arranged([part(visible) for part in parts], visible.options.width)
 
 
-LAYOUTS: dict[str, Callable[[Sheet], Scene]] = {
+LAYOUTS: dict[str, Callable[[VisibleCells], Scene]] = {
     "ragged": _of(panels.ragged),
     "padded": _of(panels.padded),
     "mask": _of(panels.padded, panels.mask),
     "sorted": _sorted,
     "packed": _packed,
-    "flat": lambda sheet: _ending_in_a_strip(sheet, [panels.ragged(sheet), panels.flat(sheet)]),
+    "flat": lambda visible: _ending_in_a_strip(
+        visible, [panels.ragged(visible), panels.flat(visible)]
+    ),
 }
 
 
-def laid_out(sheet: Sheet, fields: int) -> Scene:
-    if _fits(len(sheet.rows), len(sheet.times), sheet.field.time_first, fields):
-        body = LAYOUTS[sheet.options.view](sheet)
+def laid_out(visible: VisibleCells, fields: int) -> Scene:
+    if _fits(len(visible.rows), len(visible.times), visible.field.time_first, fields):
+        body = LAYOUTS[visible.options.view](visible)
         if body.height <= _MAX_HEIGHT * min(1, 2 / fields) and body.width <= 2 * MAX_WIDTH:
             return body
-    sheet.addresses.clear()
-    return overview(sheet)
+    visible.addresses.clear()
+    return overview(visible)
 
 
 def fits_labels(field: Field, fields: int) -> bool:

@@ -7,53 +7,57 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.layout import mask_of
-from ...core.typeset import listed, text_width
+from ...core.wording import listed
+from ..fonts import text_width
 from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
 from .panels import Panel, arranged, shape_caption
-from .sheet import Sheet
+from .visible import VisibleCells
 
 ZOOM = "To zoom, pass rows=slice(0, 16), times=slice(0, 24)."
 _WIDTH, IMAGE_HEIGHT = 400, 260
 _MARK = 5  # the least size of a mark, in pixels
 
 
-def overview(sheet: Sheet, *, hint: bool = True) -> Scene:
-    layout, times = sheet.layout, sheet.times
-    lengths = layout.lengths[sheet.rows]
-    turned = sheet.field.time_first
+def overview(visible: VisibleCells, *, hint: bool = True) -> Scene:
+    layout, times = visible.layout, visible.times
+    lengths = layout.lengths[visible.rows]
+    turned = visible.field.time_first
     bins = (_WIDTH, IMAGE_HEIGHT) if turned else (IMAGE_HEIGHT, _WIDTH)
     if layout._holes is not None:
-        shares = averaged(mask_of(layout, sheet.rows, times), bins)
+        shares = averaged(mask_of(layout, visible.rows, times), bins)
     elif layout.side == "left":
         shares = _runs(lengths - (layout.width - times.stop), len(times), bins)[:, ::-1]
     else:
         shares = _runs(lengths - times.start, len(times), bins)
-    ends = [(f"#{sheet.rows[0]}", f"#{sheet.rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")]
+    ends = [
+        (f"#{visible.rows[0]}", f"#{visible.rows[-1]}"),
+        (f"t{times.start}", f"t{times.stop - 1}"),
+    ]
     mask = image(shares.T, *ends[::-1]) if turned else image(shares, *ends)
-    mask = marked(sheet, mask, turned=turned)
+    mask = marked(visible, mask, turned=turned)
     stairs = _runs(np.sort(lengths)[::-1] - times.start, len(times), (IMAGE_HEIGHT, _WIDTH))[::-1]
     sizes = f"batch_sizes = {listed(layout.batch_sizes, 3)}"
     if len(lengths) < len(layout.lengths):
         sizes = "counting only the rows shown"
     spread = f"lengths {lengths.min():,} to {lengths.max():,}, median {np.median(lengths):,.10g}"
     panels = [
-        Panel("Mask: real steps in blue", f"{shape_caption(sheet)}\n{spread}", mask),
+        Panel("Mask: real steps in blue", f"{shape_caption(visible)}\n{spread}", mask),
         Panel("Rows still running", sizes, image(stairs, (f"{len(lengths):,}", "0"), ends[1])),
     ]
     left_out = (
         f"Too big to label: values are left out, and a pixel may stand for many cells. {ZOOM}"
     )
-    words = prose(left_out, ink="muted", width=min(sheet.options.width, 900)) if hint else Scene()
-    return stack(arranged(panels, sheet.options.width), words, gap=12)
+    words = prose(left_out, ink="muted", width=min(visible.options.width, 900)) if hint else Scene()
+    return stack(arranged(panels, visible.options.width), words, gap=12)
 
 
-def marked(sheet: Sheet, drawn: Scene, *, turned: bool = False) -> Scene:
-    """An `image` with the sheet's marks on it, each large enough to see."""
+def marked(visible: VisibleCells, drawn: Scene, *, turned: bool = False) -> Scene:
+    """An `image` with the marks on it, each large enough to see."""
     (under,) = (item for item in drawn.blocks[0].items if isinstance(item, Raster))
     bins = round(under.height) // _MARK, round(under.width) // _MARK
-    rasters, words = [], sheet.marks_in_words()
-    for ink, cells in reversed(sheet.options.marks.items()):
-        flags = cells[sheet.rows, sheet.times.start : sheet.times.stop]
+    rasters, words = [], visible.marks_in_words()
+    for ink, cells in reversed(visible.options.marks.items()):
+        flags = cells[visible.rows, visible.times.start : visible.times.stop]
         if flags.any():
             pixels = (averaged(flags.T if turned else flags, bins) > 0).astype(np.uint8)
             key = Face("", clear=True), Face("", ink, tint=1)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.layout import offsets
-from ...core.typeset import listed, text_width
+from ...core.wording import listed
+from ..fonts import text_width
 from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
 from .grid import Margin, grid, line_middle
-from .sheet import Sheet
 from .strip import Entry, Group, strip
+from .visible import VisibleCells
 
 _LINK_ROOM, _CAPTION_ROOM = 100, 290
 
@@ -25,99 +26,101 @@ class Panel(NamedTuple):
     lanes: Sequence[int] = ()  # the row on each line, if links can reach them
 
 
-def ragged(sheet: Sheet) -> Panel:
-    rows = sheet.rows.tolist()
-    lines: list[list[Face | None]] = [[*sheet.unpadded(row)] for row in rows]
-    times = sheet.times[: max(map(len, lines))]
+def ragged(visible: VisibleCells) -> Panel:
+    rows = visible.rows.tolist()
+    lines: list[list[Face | None]] = [[*visible.unpadded(row)] for row in rows]
+    times = visible.times[: max(map(len, lines))]
     for row, line in zip(rows, lines, strict=True):
         for time, face in zip(times, line, strict=False):
-            sheet.note(face, f"rows[{row}][{time}]")
+            visible.note(face, f"rows[{row}][{time}]")
         line += [None] * (len(times) - len(line))
     body = grid(
         lines,
         _tags(rows),
         [f"t{t}" for t in times],
-        right=_margins(sheet, rows),
-        room=sheet.options.width,
+        right=_margins(visible, rows),
+        room=visible.options.width,
     )
-    return Panel("Ragged", _typed(sheet, f"lengths = {listed(sheet.layout.lengths)}"), body)
+    return Panel("Ragged", _typed(visible, f"lengths = {listed(visible.layout.lengths)}"), body)
 
 
-def padded(sheet: Sheet) -> Panel:
-    rows = sheet.rows.tolist()
-    heading = "Padded" + " on the left" * (sheet.layout.side == "left")
-    lines = [sheet.padded(row) for row in rows]
-    table = _table(sheet, "padded", lines, rows, rows, margins=_margins(sheet, rows)[:1])
-    return table._replace(heading=heading, caption=_typed(sheet, shape_caption(sheet)))
+def padded(visible: VisibleCells) -> Panel:
+    rows = visible.rows.tolist()
+    heading = "Padded" + " on the left" * (visible.layout.side == "left")
+    lines = [visible.padded(row) for row in rows]
+    table = _table(visible, "padded", lines, rows, rows, margins=_margins(visible, rows)[:1])
+    return table._replace(heading=heading, caption=_typed(visible, shape_caption(visible)))
 
 
-def mask(sheet: Sheet) -> Panel:
-    rows = sheet.rows.tolist()
-    lines = [[f._replace(text="0" if f.padding else "1") for f in sheet.padded(r)] for r in rows]
+def mask(visible: VisibleCells) -> Panel:
+    rows = visible.rows.tolist()
+    lines = [[f._replace(text="0" if f.padding else "1") for f in visible.padded(r)] for r in rows]
     for row, line in zip(rows, lines, strict=True):
-        for time, face in zip(sheet.times, line, strict=True):
-            sheet.note(face, f"mask[{row}, {time}]")
-    sums = Margin("sum", [str(length) for length in sheet.layout.lengths[rows]])
+        for time, face in zip(visible.times, line, strict=True):
+            visible.note(face, f"mask[{row}, {time}]")
+    sums = Margin("sum", [str(length) for length in visible.layout.lengths[rows]])
     body = grid(
         lines,
         _tags(rows),
-        [f"t{time}" for time in sheet.times],
+        [f"t{time}" for time in visible.times],
         right=[sums],
-        room=sheet.options.width,
+        room=visible.options.width,
     )
-    shape = f"(batch={len(sheet.layout.lengths)}, time={sheet.layout.width})"
+    shape = f"(batch={len(visible.layout.lengths)}, time={visible.layout.width})"
     return Panel("Mask: 1 on real steps", f"{shape}\nkey_padding_mask is the inverse", body)
 
 
-def by_length(sheet: Sheet, *, to_pack: bool) -> Panel:
-    layout, rows = sheet.layout, _sorted_rows(sheet)
-    lines, counts = [sheet.padded(row) for row in rows], []
+def by_length(visible: VisibleCells, *, to_pack: bool) -> Panel:
+    layout, rows = visible.layout, _sorted_rows(visible)
+    lines, counts = [visible.padded(row) for row in rows], []
     if to_pack:
-        if sheet.is_shifted:
-            lines = [sheet.unpadded(row) for row in rows]
-            lines = [line + [sheet.filler()] * (len(sheet.times) - len(line)) for line in lines]
-        sizes = [str(size) for size in layout.batch_sizes[sheet.times.start : sheet.times.stop]]
-        counts = [Margin("batch_sizes", sizes + [""] * (len(sheet.times) - len(sizes)), "strong")]
+        if visible.is_shifted:
+            lines = [visible.unpadded(row) for row in rows]
+            lines = [line + [visible.filler()] * (len(visible.times) - len(line)) for line in lines]
+        sizes = [str(size) for size in layout.batch_sizes[visible.times.start : visible.times.stop]]
+        counts = [Margin("batch_sizes", sizes + [""] * (len(visible.times) - len(sizes)), "strong")]
     slots = layout.unsorted_indices[rows].tolist()
-    table = _table(sheet, "sorted", lines, rows, slots, _margins(sheet, rows), counts)
+    table = _table(visible, "sorted", lines, rows, slots, _margins(visible, rows), counts)
     caption = f"sorted_indices = {listed(layout.sorted_indices)}"
     if not to_pack:
-        caption += f"\nsorted = padded{index_of(sheet, 'sorted_indices', ':').replace(', :]', ']')}"
+        caption += (
+            f"\nsorted = padded{index_of(visible, 'sorted_indices', ':').replace(', :]', ']')}"
+        )
     return table._replace(heading="Sorted, longest first", caption=caption)
 
 
-def restored(sheet: Sheet) -> Panel:
-    rows = sheet.rows.tolist()
-    lines = [sheet.padded(row) for row in rows]
-    table = _table(sheet, "", lines, rows, rows, _margins(sheet, rows)[:1])
+def restored(visible: VisibleCells) -> Panel:
+    rows = visible.rows.tolist()
+    lines = [visible.padded(row) for row in rows]
+    table = _table(visible, "", lines, rows, rows, _margins(visible, rows)[:1])
     caption = (
-        f"unsorted_indices = {listed(sheet.layout.unsorted_indices)}\n"
-        f"sorted{index_of(sheet, 'unsorted_indices', ':').replace(', :]', ']')}"
+        f"unsorted_indices = {listed(visible.layout.unsorted_indices)}\n"
+        f"sorted{index_of(visible, 'unsorted_indices', ':').replace(', :]', ']')}"
     )
     return table._replace(heading="Back in the first order", caption=caption)
 
 
-def packed(sheet: Sheet) -> Panel:
-    sizes, slots = sheet.layout.batch_sizes, sheet.layout.unsorted_indices
+def packed(visible: VisibleCells) -> Panel:
+    sizes, slots = visible.layout.batch_sizes, visible.layout.unsorted_indices
     starts, groups = offsets(sizes), []
-    lines = {row: sheet.unpadded(row) for row in _sorted_rows(sheet)}
-    for i, time in enumerate(range(sheet.times.start, min(sheet.times.stop, len(sizes)))):
+    lines = {row: visible.unpadded(row) for row in _sorted_rows(visible)}
+    for i, time in enumerate(range(visible.times.start, min(visible.times.stop, len(sizes)))):
         live = ((row, line[i]) for row, line in lines.items() if i < len(line))
         entries = [Entry(starts[time] + slots[row], face, f"#{row}") for row, face in live]
         groups.append(Group(f"t{time}", starts[time], sizes[time], entries))
-    direction = "along each line" if sheet.field.time_first else "down each column"
+    direction = "along each line" if visible.field.time_first else "down each column"
     caption = f"batch_sizes = {listed(sizes, 20)}"
-    return _joined(sheet, "data", groups, f"Packed: read {direction}, skip the padding", caption)
+    return _joined(visible, "data", groups, f"Packed: read {direction}, skip the padding", caption)
 
 
-def flat(sheet: Sheet) -> Panel:
-    starts, groups = offsets(sheet.layout.lengths), []
-    for row in sheet.rows.tolist():
-        cells = zip(sheet.times, sheet.unpadded(row), strict=False)
+def flat(visible: VisibleCells) -> Panel:
+    starts, groups = offsets(visible.layout.lengths), []
+    for row in visible.rows.tolist():
+        cells = zip(visible.times, visible.unpadded(row), strict=False)
         entries = [Entry(starts[row] + time, face, f"t{time}") for time, face in cells]
-        groups.append(Group(f"#{row}", starts[row], sheet.layout.lengths[row], entries))
+        groups.append(Group(f"#{row}", starts[row], visible.layout.lengths[row], entries))
     caption = f"offsets = {listed(starts, 20)}"
-    return _joined(sheet, "values", groups, "Flat: one row after another", caption)
+    return _joined(visible, "values", groups, "Flat: one row after another", caption)
 
 
 def arranged(panels: list[Panel], room: float = MAX_WIDTH, *, linked: bool = False) -> Scene:
@@ -173,7 +176,7 @@ def _links(one: Panel, other: Panel, start: float, end: float) -> Scene:
 
 
 def _table(
-    sheet: Sheet,
+    visible: VisibleCells,
     name: str,
     lines: list[list[Face]],
     rows: list[int],
@@ -182,12 +185,12 @@ def _table(
     counts: Sequence[Margin] = (),
 ) -> Panel:
     """A padded tensor's cells, with time running down if it is time-first."""
-    pattern = name + index_of(sheet, "{0}", "{1}")
+    pattern = name + index_of(visible, "{0}", "{1}")
     for place, line in zip(places, lines, strict=True) if name else ():
-        for time, face in zip(sheet.times, line, strict=True):
-            sheet.note(face, pattern.format(place, time))
-    times, room = [f"t{time}" for time in sheet.times], sheet.options.width
-    if sheet.field.time_first:
+        for time, face in zip(visible.times, line, strict=True):
+            visible.note(face, pattern.format(place, time))
+    times, room = [f"t{time}" for time in visible.times], visible.options.width
+    if visible.field.time_first:
         turned = list(zip(*lines, strict=True))
         return Panel(
             "", "", grid(turned, times, _tags(rows), right=counts, below=margins, room=room)
@@ -196,52 +199,54 @@ def _table(
     return Panel("", "", body, rows if len(body.blocks) == 1 else ())
 
 
-def _joined(sheet: Sheet, name: str, groups: list[Group], heading: str, caption: str) -> Panel:
+def _joined(
+    visible: VisibleCells, name: str, groups: list[Group], heading: str, caption: str
+) -> Panel:
     for entry in (entry for group in groups for entry in group.entries):
-        sheet.note(entry.face, f"{name}[{entry.place}]")
-    shape = (int(sheet.layout.lengths.sum()), *sheet.field.step_shape)
-    return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups, sheet.options.width))
+        visible.note(entry.face, f"{name}[{entry.place}]")
+    shape = (int(visible.layout.lengths.sum()), *visible.field.step_shape)
+    return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups, visible.options.width))
 
 
 def _tags(rows: list[int]) -> list[str]:
     return [f"#{row}" for row in rows]
 
 
-def _sorted_rows(sheet: Sheet) -> list[int]:
-    return sheet.rows[np.argsort(sheet.layout.unsorted_indices[sheet.rows])].tolist()
+def _sorted_rows(visible: VisibleCells) -> list[int]:
+    return visible.rows[np.argsort(visible.layout.unsorted_indices[visible.rows])].tolist()
 
 
-def _margins(sheet: Sheet, rows: list[int]) -> list[Margin]:
-    lengths, now = sheet.layout.lengths[rows].tolist(), sheet.options.step
+def _margins(visible: VisibleCells, rows: list[int]) -> list[Margin]:
+    lengths, now = visible.layout.lengths[rows].tolist(), visible.options.step
     margins = [Margin("len", [str(length) for length in lengths])]
-    if now is not None or sheet.options.playing:
+    if now is not None or visible.options.playing:
         lasts = [length - 1 for length in lengths]
-        if sheet.reads_columns:
-            lasts = [sheet.layout.width - 1] * len(rows)
+        if visible.reads_columns:
+            lasts = [visible.layout.width - 1] * len(rows)
         final = [f"t{t}{' ' if now is None or now < t else '✓'}" if t >= 0 else "" for t in lasts]
-        margins.append(Margin("h_n", final, "small" if sheet.field.time_first else "mono"))
+        margins.append(Margin("h_n", final, "small" if visible.field.time_first else "mono"))
     return margins
 
 
-def _axes(sheet: Sheet) -> tuple[int, int]:
-    return sheet.field.axes or ((1, 0) if sheet.field.time_first else (0, 1))
+def _axes(visible: VisibleCells) -> tuple[int, int]:
+    return visible.field.axes or ((1, 0) if visible.field.time_first else (0, 1))
 
 
-def index_of(sheet: Sheet, row: str, time: str) -> str:
-    named = dict(zip(_axes(sheet), (row, time), strict=True))
+def index_of(visible: VisibleCells, row: str, time: str) -> str:
+    named = dict(zip(_axes(visible), (row, time), strict=True))
     return f"[{', '.join(named.get(axis, ':') for axis in range(max(named) + 1))}]"
 
 
-def shape_caption(sheet: Sheet) -> str:
-    sizes = [str(size) for size in sheet.field.step_shape]
-    named = (f"batch={len(sheet.layout.lengths)}", f"time={sheet.layout.width}")
-    for axis, text in sorted(zip(_axes(sheet), named, strict=True)):
+def shape_caption(visible: VisibleCells) -> str:
+    sizes = [str(size) for size in visible.field.step_shape]
+    named = (f"batch={len(visible.layout.lengths)}", f"time={visible.layout.width}")
+    for axis, text in sorted(zip(_axes(visible), named, strict=True)):
         sizes.insert(axis, text)
     return f"({', '.join(sizes)})"
 
 
-def _typed(sheet: Sheet, caption: str) -> str:
-    field, step = sheet.field, sheet.field.step_shape
+def _typed(visible: VisibleCells, caption: str) -> str:
+    field, step = visible.field, visible.field.step_shape
     caption += "" if field.kind == "ragged" else f" {field.dtype}"
     if len(field.step_shapes) > 1:
         return f"{caption}\nsteps differ in shape, up to {step}"

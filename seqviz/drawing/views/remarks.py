@@ -6,30 +6,32 @@ import numpy as np
 
 from ...core.layout import mask_of, offsets
 from ..scene import Ink
-from .sheet import Sheet
+from .visible import VisibleCells
 
 Remark = tuple[str, Ink]
 
 
-def on_reading(sheet: Sheet) -> list[Remark]:
-    layout, doubts = sheet.layout, len(sheet.field.doubts)
+def on_reading(visible: VisibleCells) -> list[Remark]:
+    layout, doubts = visible.layout, len(visible.field.doubts)
     said: list[Remark] = [
         (text, "warn" if i < doubts else "muted") for i, text in enumerate(layout.assumptions)
     ]
     parts = []
-    if len(sheet.rows) < len(layout.lengths):
-        parts.append(f"{len(sheet.rows):,} of {len(layout.lengths):,} rows")
-    if 0 < len(sheet.times) < layout.width:
-        parts.append(f"t{sheet.times.start} to t{sheet.times.stop - 1} of {layout.width:,} steps")
+    if len(visible.rows) < len(layout.lengths):
+        parts.append(f"{len(visible.rows):,} of {len(layout.lengths):,} rows")
+    if 0 < len(visible.times) < layout.width:
+        parts.append(
+            f"t{visible.times.start} to t{visible.times.stop - 1} of {layout.width:,} steps"
+        )
     return [*said, (f"Showing {' and '.join(parts)}.", "muted")] if parts else said
 
 
-def on_packing(sheet: Sheet) -> list[Remark]:
-    layout, view = sheet.layout, sheet.options.view
+def on_packing(visible: VisibleCells) -> list[Remark]:
+    layout, view = visible.layout, visible.options.view
     said: list[Remark] = []
     if view == "packed" and len(empty := np.flatnonzero(layout.lengths == 0)):
         said.append((f"torch refuses to pack empty rows: drop {_tags(empty)} first.", "warn"))
-    if view == "packed" and sheet.is_shifted:
+    if view == "packed" and visible.is_shifted:
         text = (
             "The real steps were moved to the start of each row. pack_padded_sequence does not do "
             "that: it would keep padding and drop real steps. Pad on the right to pack."
@@ -43,13 +45,13 @@ def on_packing(sheet: Sheet) -> list[Remark]:
     return said
 
 
-def on_step(sheet: Sheet, now: int | None) -> str:
-    layout = sheet.layout
+def on_step(visible: VisibleCells, now: int | None) -> str:
+    layout = visible.layout
     if now is None:
         return "Choose a time step to see what an RNN reads."
-    if now >= duration(sheet):
+    if now >= duration(visible):
         return f"At t{now} every row has ended."
-    if sheet.reads_columns:
+    if visible.reads_columns:
         real = mask_of(layout, np.arange(len(layout.lengths)), range(now, now + 1))[:, 0]
         padding = "no padding" if real.all() else f"padding for {_tags(np.flatnonzero(~real))}"
         return f"At t{now} an RNN on the padded batch reads column t{now}: {padding}."
@@ -60,20 +62,20 @@ def on_step(sheet: Sheet, now: int | None) -> str:
     return f"At t{now} the RNN reads data[{start}:{stop}], for {_tags(live)}. {final}"
 
 
-def longest_on_step(sheet: Sheet) -> str:
+def longest_on_step(visible: VisibleCells) -> str:
     """No step's sentence takes more room than this."""
-    lengths = sheet.layout.lengths
+    lengths = visible.layout.lengths
     ending = np.unique(lengths, return_counts=True)[1].max()
     tags, place = np.full(len(lengths), len(lengths)), lengths.sum()
     return (
-        f"At t{sheet.layout.width} the RNN reads data[{place}:{place}], for {_tags(tags)}. "
+        f"At t{visible.layout.width} the RNN reads data[{place}:{place}], for {_tags(tags)}. "
         f"h_n is now final for {_tags(tags[:ending])}."
     )
 
 
-def duration(sheet: Sheet) -> int:
+def duration(visible: VisibleCells) -> int:
     """How many steps an RNN takes."""
-    return sheet.layout.width if sheet.reads_columns else len(sheet.layout.batch_sizes)
+    return visible.layout.width if visible.reads_columns else len(visible.layout.batch_sizes)
 
 
 def _tags(rows: np.ndarray) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.typeset import text_width
+from ..fonts import text_width
 from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing
 from .spelling import spell_value
 

@@ -10,20 +10,20 @@ import numpy as np
 
 from ...core.layout import summary
 from ...core.reading import Batch, Field, Labels
-from ...core.typeset import listed, printable, shorten
+from ...core.wording import listed, printable, shorten
 from ..scene import Ink, Scene
 from . import labels, values
 from .choice import same_grid, view_of
 from .documents import draw_documents
 from .layouts import laid_out
-from .sheet import Options, Sheet, window
+from .visible import Options, VisibleCells, window
 
 ByField = dict[Field, Options]
 
 
 class Section(NamedTuple):
     heading: str
-    sheets: Sequence[Sheet]  # all that it shows, the leading one first
+    all_visible: Sequence[VisibleCells]  # all that it shows, the leading one first
     body: Scene
 
 
@@ -32,7 +32,9 @@ def sections(batch: Batch, each: ByField) -> list[Section]:
     if view not in _TOGETHER:
         return list(_one_by_one(each))
     together = list(_TOGETHER[view](batch, each))
-    drawn = {sheet.field.path: sheet.field for section in together for sheet in section.sheets}
+    drawn = {
+        visible.field.path: visible.field for section in together for visible in section.all_visible
+    }
     # Of the rest, those on the same grid add little, unless something on them is marked.
     rest = {
         field: replace(options, view=view_of(field, "auto"))
@@ -44,16 +46,16 @@ def sections(batch: Batch, each: ByField) -> list[Section]:
 
 
 def _one_by_one(each: ByField) -> Iterator[Section]:
-    sheets = [Sheet(field, options) for field, options in each.items()]
-    lanes = values.lanes_of([s for s in sheets if s.options.view == "values"], together=False)
-    for sheet in sheets:
-        field, view = sheet.field, sheet.options.view
+    all_visible = [VisibleCells(field, options) for field, options in each.items()]
+    lanes = values.lanes_of([s for s in all_visible if s.options.view == "values"], together=False)
+    for visible in all_visible:
+        field, view = visible.field, visible.options.view
         padded = bool(field.axes) if view == "values" else view not in ("ragged", "flat")
         if view == "values":
-            body = values.draw_lanes([lane for lane in lanes if lane.sheet is sheet])
+            body = values.draw_lanes([lane for lane in lanes if lane.visible is visible])
         else:
-            body = laid_out(sheet, len(sheets))
-        yield Section(_named(field, summary(field.layout, padded=padded)), [sheet], body)
+            body = laid_out(visible, len(all_visible))
+        yield Section(_named(field, summary(field.layout, padded=padded)), [visible], body)
 
 
 def _aligned(batch: Batch, each: ByField) -> Iterator[Section]:
@@ -65,7 +67,7 @@ def _aligned(batch: Batch, each: ByField) -> Iterator[Section]:
         )
     lead, zoom = next((field for field in each if field.axes), batch.main), _zoom([*each.values()])
     times = window(zoom.times, max(field.layout.width for field in each), "times")
-    sheets = []
+    all_visible = []
     for field, options in each.items():
         if not field.axes and np.array_equal(field.layout.lengths, lead.layout.lengths):
             # It has no columns of its own, so its steps stand under those of the padded field.
@@ -73,9 +75,9 @@ def _aligned(batch: Batch, each: ByField) -> Iterator[Section]:
                 field, layout=replace(lead.layout, assumptions=field.layout.assumptions)
             )
         own = range(field.layout.width)[times.start : times.stop]
-        sheets.append(Sheet(field, replace(options, rows=zoom.rows), own))
-    body = values.draw_lanes(values.lanes_of(sheets, together=True))
-    yield Section(summary(lead.layout, padded=bool(lead.axes)), sheets, body)
+        all_visible.append(VisibleCells(field, replace(options, rows=zoom.rows), own))
+    body = values.draw_lanes(values.lanes_of(all_visible, together=True))
+    yield Section(summary(lead.layout, padded=bool(lead.axes)), all_visible, body)
 
 
 def _labels(batch: Batch, each: ByField) -> Iterator[Section]:
@@ -85,25 +87,27 @@ def _labels(batch: Batch, each: ByField) -> Iterator[Section]:
             'Pass a record such as {"input_ids": ids, "labels": labels}, or with a "loss_mask".'
         )
     for own in batch.all_labels:
-        sheet, *others = sheets = _with_labels(own.of, own, each)
+        visible, *others = all_visible = _with_labels(own.of, own, each)
         tags = others[0] if own.kind == "tags" and own.field else None
-        heading = labels.heading(own, sheet.options.end)
+        heading = labels.heading(own, visible.options.end)
         if own.kind == "targets" or len(batch.all_labels) > 1:
             heading = _named(own.field or own.of, heading)
-        yield Section(heading, sheets, labels.draw_labels(sheet, own, tags))
+        yield Section(heading, all_visible, labels.draw_labels(visible, own, tags))
 
 
 def _documents(batch: Batch, each: ByField) -> Iterator[Section]:
     main = batch.main
     own = next((own for own in batch.all_labels if own.of.path == main.path), None)
-    sheets = _with_labels(main, own, each)
+    all_visible = _with_labels(main, own, each)
     sources = [field for field in each if field.role in ("positions", "document ids")]
-    sheets += [
-        Sheet(f, sheets[0].options) for f in sources if same_grid(f, main) and not each[f].marks
+    all_visible += [
+        VisibleCells(f, all_visible[0].options)
+        for f in sources
+        if same_grid(f, main) and not each[f].marks
     ]
     heading = summary(main.layout, padded=bool(main.axes))
-    heading += f"\n{labels.heading(own, sheets[0].options.end)}" if own else ""
-    yield Section(heading, sheets, draw_documents(sheets[0], own.scored if own else None))
+    heading += f"\n{labels.heading(own, all_visible[0].options.end)}" if own else ""
+    yield Section(heading, all_visible, draw_documents(all_visible[0], own.scored if own else None))
 
 
 _TOGETHER: dict[str, Callable[[Batch, ByField], Iterator[Section]]] = {
@@ -113,7 +117,7 @@ _TOGETHER: dict[str, Callable[[Batch, ByField], Iterator[Section]]] = {
 }
 
 
-def _with_labels(tokens: Field, own: Labels | None, each: ByField) -> list[Sheet]:
+def _with_labels(tokens: Field, own: Labels | None, each: ByField) -> list[VisibleCells]:
     """The tokens, bearing the marks of the fields that say which are trained; then those fields."""
     fields = {tokens.path: tokens} | ({own.field.path: own.field} if own and own.field else {})
     fields |= {f.path: f for f in each if own and f.role == "loss mask" and same_grid(f, tokens)}
@@ -124,7 +128,7 @@ def _with_labels(tokens: Field, own: Labels | None, each: ByField) -> list[Sheet
         marks[ink] = cells | marks.get(ink, False)
     zoom = _zoom(options)
     return [
-        Sheet(field, replace(given, rows=zoom.rows, times=zoom.times, marks=marks))
+        VisibleCells(field, replace(given, rows=zoom.rows, times=zoom.times, marks=marks))
         for field, given in zip(fields.values(), options, strict=True)
     ]
 

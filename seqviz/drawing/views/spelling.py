@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import Step
-from ...core.typeset import brief, printable, shorten
+from ...core.wording import brief, printable, shorten
 
 Vocab = Callable[[int], Any]
 LONGEST_WORD = 12

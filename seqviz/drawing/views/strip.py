@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...core.typeset import text_width
+from ..fonts import text_width
 from ..scene import Cell, Face, Item, Label, Link, Scene, drawing
 from .grid import CELL, GAP, HEADER, cell_width
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.typeset import text_width
+from ..fonts import text_width
 from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
 from .bars import Bar, bars
 from .grid import GAP
 from .overview import image, marked
 from .panels import index_of
-from .sheet import Sheet
+from .visible import VisibleCells
 
 _MAX_WORDS, _MAX_WORD_ROWS, _MAX_BARS = 1600, 64, 24
 _AT_A_GLANCE = 400  # more words than this come under their overview
@@ -43,31 +43,33 @@ class Telling(NamedTuple):
     bar_legend: str
 
 
-def text_rows(sheet: Sheet, telling: Telling) -> Scene:
+def text_rows(visible: VisibleCells, telling: Telling) -> Scene:
     def legend(text: str) -> Scene:
-        return prose(text, ink="muted", width=min(sheet.options.width, 860))
+        return prose(text, ink="muted", width=min(visible.options.width, 860))
 
-    steps = sum(int(sheet.real(row).sum()) for row in sheet.rows[: _MAX_WORD_ROWS + 1])
+    steps = sum(int(visible.real(row).sum()) for row in visible.rows[: _MAX_WORD_ROWS + 1])
     lines = {}
-    if steps <= _MAX_WORDS and len(sheet.rows) <= _MAX_WORD_ROWS and len(sheet.times) <= 10_000:
-        lines = {row: list(_words(sheet, row, telling)) for row in sheet.rows.tolist()}
-    if not sheet.times:
+    if steps <= _MAX_WORDS and len(visible.rows) <= _MAX_WORD_ROWS and len(visible.times) <= 10_000:
+        lines = {row: list(_words(visible, row, telling)) for row in visible.rows.tolist()}
+    if not visible.times:
         return legend("No row has a step.")
     if not lines or sum(map(len, lines.values())) > 2 * _MAX_WORDS:
-        sheet.addresses.clear()
-        return stack(_overview(sheet, telling), legend(f"{telling.bar_legend}\n{_ZOOM}"), gap=8)
-    words = stack(_flow(lines, telling, sheet.options.width), legend(telling.word_legend), gap=4)
-    return stack(_overview(sheet, telling), words, gap=16) if steps > _AT_A_GLANCE else words
+        visible.addresses.clear()
+        return stack(_overview(visible, telling), legend(f"{telling.bar_legend}\n{_ZOOM}"), gap=8)
+    words = stack(_flow(lines, telling, visible.options.width), legend(telling.word_legend), gap=4)
+    return stack(_overview(visible, telling), words, gap=16) if steps > _AT_A_GLANCE else words
 
 
-def _words(sheet: Sheet, row: int, telling: Telling) -> Iterator[Word]:
+def _words(visible: VisibleCells, row: int, telling: Telling) -> Iterator[Word]:
     """A run of equal padding is one word."""
     words = []
-    for column, face in zip(sheet.times, sheet.padded(row), strict=True):
-        sheet.note(face, (sheet.field.name or "batch") + index_of(sheet, str(row), str(column)))
+    for column, face in zip(visible.times, visible.padded(row), strict=True):
+        visible.note(
+            face, (visible.field.name or "batch") + index_of(visible, str(row), str(column))
+        )
         if face.padding and face.ink == "muted":  # a step in time must not split the run
             face = Face(face.text, padding=True)
-        if sheet.field.axes or not face.padding:
+        if visible.field.axes or not face.padding:
             words.append(telling.word(row, Word(face, column)))
     for _, run in groupby(words, lambda word: (word.face._replace(time=None), word.below)):
         first, *rest = run
@@ -130,22 +132,22 @@ def _in_text(words: Sequence[Word]) -> str:
     )
 
 
-def _overview(sheet: Sheet, telling: Telling) -> Scene:
-    rows, times = sheet.rows, sheet.times
+def _overview(visible: VisibleCells, telling: Telling) -> Scene:
+    rows, times = visible.rows, visible.times
     notes = {row: telling.note(row) for row in rows[:_MAX_BARS].tolist()}
     said = [f"#{row}  {telling.in_short(row)}   {text}" for row, (text, _) in notes.items()]
     room = min(
-        sheet.options.width - max(text_width(t, "mono") for t, _ in notes.values()) - 60, 840
+        visible.options.width - max(text_width(t, "mono") for t, _ in notes.values()) - 60, 840
     )
     times = times[:: max(1, math.ceil(len(times) / room))]
     if len(rows) > _MAX_BARS:
         words = "\n".join([*said[:8], f"and {len(rows) - 8:,} more rows"])
         ends = (f"#{rows[0]}", f"#{rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")
         pixels = telling.pixels(rows, len(times))
-        return marked(sheet, image(pixels, *ends, key=telling.key, width=int(room), words=words))
+        return marked(visible, image(pixels, *ends, key=telling.key, width=int(room), words=words))
     lines = [
         Bar(
-            sheet,
+            visible,
             row,
             f"#{row}",
             22,

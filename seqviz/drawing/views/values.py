@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ...core.reading import Field, Step
-from ...core.typeset import count, printable, shorten, text_width
+from ...core.wording import count, printable, shorten
+from ..fonts import text_width
 from ..scene import Face, Scene, prose, stack
 from . import scale
 from .bars import Bar, bars
@@ -17,8 +18,8 @@ from .grid import CELL, GAP, Margin, cell_width, grid
 from .overview import ZOOM, overview
 from .panels import index_of, shape_caption
 from .scale import Scale
-from .sheet import Sheet
 from .spelling import spell_value
+from .visible import VisibleCells
 
 _MAX_BARS = 16
 _MAX_NUMBER_LINES, _MAX_WORD_LINES, _MAX_WORDS = 36, 96, 1600
@@ -29,18 +30,18 @@ _MOST_BY_RANK = {0: 1, 1: 128, 2: 32, 3: 8, 4: 4}  # values drawn along each axi
 class Lane:
     """One field's drawn steps, each as a tile: a vector stands upright, and a matrix as it is."""
 
-    def __init__(self, sheet: Sheet, rows: list[int], stride: int, *, alone: bool) -> None:
-        self.sheet, self.field, self.rows, self.stride = sheet, sheet.field, rows, stride
-        name = printable(shorten(self.field.name, 24), sheet.options.undrawable)
-        self.name = name if sheet.options.view == "aligned" else ""
+    def __init__(self, visible: VisibleCells, rows: list[int], stride: int, *, alone: bool) -> None:
+        self.visible, self.field, self.rows, self.stride = visible, visible.field, rows, stride
+        name = printable(shorten(self.field.name, 24), visible.options.undrawable)
+        self.name = name if visible.options.view == "aligned" else ""
         self.height, self.width = _tile_shape(self.field)
-        self.real = {row: sheet.real(row)[::stride] for row in rows}
+        self.real = {row: visible.real(row)[::stride] for row in rows}
         self.tiles = {row: list(self._tiles(row)) for row in rows}
         kinds = {tile.dtype.kind for row in rows for tile in self.tiles[row] if tile is not None}
         # Ids and tags are names, not amounts.
         names = "f" not in kinds and not self.field.step_shape
         self.is_amounts = kinds <= set("biuf") and not (
-            names and (sheet.options.vocab or not alone)
+            names and (visible.options.vocab or not alone)
         )
         self.scale: Scale | None = None
 
@@ -55,7 +56,7 @@ class Lane:
         return self.field.finite()
 
     def _tiles(self, row: int) -> Iterator[np.ndarray | None]:
-        columns = self.sheet.columns[:: self.stride]
+        columns = self.visible.columns[:: self.stride]
         steps = self.field.steps(row, columns, _most(self.field))
         for column, is_real, step in zip(columns, self.real[row], steps, strict=True):
             if step is None or not step.values.size or not (is_real or self.field.axes):
@@ -66,16 +67,20 @@ class Lane:
             yield np.ma.masked_invalid(tile) if uneven and self.finite[row, column] else tile
 
 
-def lanes_of(sheets: Sequence[Sheet], *, together: bool) -> list[Lane]:
+def lanes_of(all_visible: Sequence[VisibleCells], *, together: bool) -> list[Lane]:
     """Fields whose steps have one shape share a scale, so that their colours can be compared."""
     lanes = []
-    for sheet in sheets:
-        group, rows, stride = sheets if together else [sheet], sheet.rows.tolist(), 1
+    for visible in all_visible:
+        group, rows, stride = all_visible if together else [visible], visible.rows.tolist(), 1
         if not _is_few(group):
             across = max(len(s.times) * _tile_shape(s.field)[1] for s in group)
             stride = max(1, math.ceil(across / _MAX_PIXELS))
-            rows = rows if len(rows) <= _MAX_BARS else rows[: max(2, _MAX_BARS // 2 // len(sheets))]
-        lanes.append(Lane(sheet, rows, stride, alone=len(sheets) == 1))
+            rows = (
+                rows
+                if len(rows) <= _MAX_BARS
+                else rows[: max(2, _MAX_BARS // 2 // len(all_visible))]
+            )
+        lanes.append(Lane(visible, rows, stride, alone=len(all_visible) == 1))
     for shape in {lane.field.step_shape for lane in lanes}:
         alike = [lane for lane in lanes if lane.is_amounts and lane.field.step_shape == shape]
         real = (values for lane in alike for values in lane.amounts(real=True))
@@ -87,9 +92,9 @@ def lanes_of(sheets: Sequence[Sheet], *, together: bool) -> list[Lane]:
 
 
 def draw_lanes(lanes: Sequence[Lane]) -> Scene:
-    sheets, room = [lane.sheet for lane in lanes], lanes[0].sheet.options.width
-    times = max((sheet.times for sheet in sheets), key=len)
-    body = _numbers(lanes, times) if _is_few(sheets) else None
+    all_visible, room = [lane.visible for lane in lanes], lanes[0].visible.options.width
+    times = max((visible.times for visible in all_visible), key=len)
+    body = _numbers(lanes, times) if _is_few(all_visible) else None
     if body and len(body.blocks) > 1 and any(lane.field.step_shape for lane in lanes):
         body = None
     as_numbers = body is not None
@@ -97,19 +102,19 @@ def draw_lanes(lanes: Sequence[Lane]) -> Scene:
     scales = {x.scale._replace(pale=as_numbers): x.name for x in lanes[::-1] if x.scale}
     legends = [one.legend(name * (len(scales) > 1)) for one, name in reversed(scales.items())]
     said = [prose(note, ink="muted", width=min(room, 760)) for note in _notes(lanes)]
-    caption = prose(_caption(sheets[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
+    caption = prose(_caption(all_visible[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
     whole = (
-        overview(max(sheets, key=lambda sheet: bool(sheet.options.marks)), hint=False)
-        if len(lanes[0].rows) < len(sheets[0].rows)
+        overview(max(all_visible, key=lambda visible: bool(visible.options.marks)), hint=False)
+        if len(lanes[0].rows) < len(all_visible[0].rows)
         else Scene()
     )
     return stack(whole, stack(caption, body, *legends, *said, gap=8), gap=20)
 
 
-def _caption(sheet: Sheet) -> str:
-    field = sheet.field
+def _caption(visible: VisibleCells) -> str:
+    field = visible.field
     if field.axes:
-        return f"{shape_caption(sheet)} {field.dtype}"
+        return f"{shape_caption(visible)} {field.dtype}"
     differ = "differ in shape, up to" if len(field.step_shapes) > 1 else "of shape"
     return f"steps {differ} {field.step_shape}" if field.step_shape else field.dtype
 
@@ -129,14 +134,14 @@ def _tile_shape(field: Field) -> tuple[int, int]:
     return max([1, *(h for h, _ in tiles)]), max([1, *(w for _, w in tiles)])
 
 
-def _is_few(sheets: Sequence[Sheet]) -> bool:
+def _is_few(all_visible: Sequence[VisibleCells]) -> bool:
     """Whether every value can be written out."""
-    shapes, rows = [_tile_shape(sheet.field) for sheet in sheets], len(sheets[0].rows)
+    shapes, rows = [_tile_shape(visible.field) for visible in all_visible], len(all_visible[0].rows)
     lines = rows * sum(height for height, _ in shapes)
-    across = max(len(s.times) * w for s, (_, w) in zip(sheets, shapes, strict=True))
+    across = max(len(s.times) * w for s, (_, w) in zip(all_visible, shapes, strict=True))
     if set(shapes) == {(1, 1)}:  # these may continue underneath, but a tile is never cut in two
         return lines * across <= _MAX_WORDS and lines <= _MAX_WORD_LINES
-    return lines <= _MAX_NUMBER_LINES and across * (CELL + GAP) <= sheets[0].options.width
+    return lines <= _MAX_NUMBER_LINES and across * (CELL + GAP) <= all_visible[0].options.width
 
 
 def _names(lanes: Sequence[Lane], row: int) -> list[str]:
@@ -161,7 +166,7 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
                 for down in range(height)
             ]
             names += [name] + [""] * (height - 1)
-            lengths += [str(lane.sheet.layout.lengths[row])] + [""] * (height - 1)
+            lengths += [str(lane.visible.layout.lengths[row])] + [""] * (height - 1)
             if height > 1 or (lane is lanes[-1] and len(lanes) > 1):
                 lines.append([None] * (len(times) * pitch))
                 names.append("")
@@ -169,16 +174,16 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
     labels = [f"t{time}" if across == 0 else "" for time in times for across in range(pitch)]
     amounts = (face for line in lines for face in line if face and face.level is not None)
     least = min(cell_width(amounts, ()), 64), 23 if any(x.height > 1 for x in lanes) else CELL
-    room = lanes[0].sheet.options.width
+    room = lanes[0].visible.options.width
     return grid(lines, names, labels, right=[Margin("len", lengths)], room=room, least=least)
 
 
 def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
     """By column, and by place in the tile."""
-    sheet, options = lane.sheet, lane.sheet.options
+    visible, options = lane.visible, lane.visible.options
     pale = lane.scale and lane.scale._replace(pale=True)
-    for t, (whole, tile) in enumerate(zip(sheet.padded(row), lane.tiles[row], strict=True)):
-        sheet.note(whole, _address(lane, row, sheet.times[t], whole))
+    for t, (whole, tile) in enumerate(zip(visible.padded(row), lane.tiles[row], strict=True)):
+        visible.note(whole, _address(lane, row, visible.times[t], whole))
         if tile is None:
             yield from () if whole.padding else [((t, 0, 0), whole)]
             continue
@@ -196,13 +201,13 @@ def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
 
 def _address(lane: Lane, row: int, column: int, face: Face) -> str:
     if lane.field.axes:
-        return (lane.name or "padded") + index_of(lane.sheet, str(row), str(column))
+        return (lane.name or "padded") + index_of(lane.visible, str(row), str(column))
     return f"{lane.name or 'rows'}[{row}][{face.token[2] if face.token else column}]"
 
 
 def _inner_padding(lane: Lane, tile: np.ndarray) -> np.ndarray:
     """The last lines and columns of a step, where they hold nothing but the pad value given."""
-    pad = lane.sheet.options.pad
+    pad = lane.visible.options.pad
     if pad is None or not lane.field.step_shape or not lane.field.axes:
         return np.zeros(tile.shape, bool)
     is_pad = (tile == pad) | ((tile != tile) & (pad != pad))
@@ -212,11 +217,11 @@ def _inner_padding(lane: Lane, tile: np.ndarray) -> np.ndarray:
 
 def _colours(lanes: Sequence[Lane], times: range) -> Scene:
     longest = max(text_width(name, "mono") for name in _names(lanes, lanes[0].rows[-1]))
-    room = min(lanes[0].sheet.options.width - longest - 70, _MAX_PIXELS + 120)
+    room = min(lanes[0].visible.options.width - longest - 70, _MAX_PIXELS + 120)
     across = max(lane.width + (lane.width > 1) for lane in lanes)
     pitch = min(room / max(len(times), 1), 24 if across == 1 else 12 * across)
     worded = {
-        (lane, row): lane.sheet.padded(row)
+        (lane, row): lane.visible.padded(row)
         for lane in lanes
         for row in lane.rows
         if not lane.scale and len(times) * CELL <= room
@@ -229,8 +234,8 @@ def _colours(lanes: Sequence[Lane], times: range) -> Scene:
     lines, words = [], []
     for row in lanes[0].rows:
         for lane, name in zip(lanes, _names(lanes, row), strict=True):
-            length, gap = lane.sheet.layout.lengths[row], 12 if lane is lanes[0] else GAP + 1
-            bar = Bar(lane.sheet, row, name, CELL, note=f"{length:,}", gap=gap)
+            length, gap = lane.visible.layout.lengths[row], 12 if lane is lanes[0] else GAP + 1
+            bar = Bar(lane.visible, row, name, CELL, note=f"{length:,}", gap=gap)
             if faces := worded.get((lane, row)):
                 lines.append(bar._replace(faces=faces))
                 said = " ".join(face.text for face in faces if not face.padding)
@@ -276,7 +281,7 @@ def _in_words(lane: Lane, row: int) -> str:
 
 def _notes(lanes: Sequence[Lane]) -> Iterator[str]:
     """All that the picture leaves out."""
-    first, rows = lanes[0], len(lanes[0].sheet.rows)
+    first, rows = lanes[0], len(lanes[0].visible.rows)
     parts = [f"the first {len(first.rows)} of {rows:,} rows"] * (len(first.rows) < rows)
     parts += [f"one step in {first.stride:,}"] * (first.stride > 1)
     if parts:
@@ -290,6 +295,6 @@ def _notes(lanes: Sequence[Lane]) -> Iterator[str]:
         if lane.scale and (parts or is_cut) and len(bad := np.argwhere(~lane.finite)):
             row, column = bad[0]
             yield f"{name}NaN or inf in {count(len(bad), 'step')}, first in #{row} at t{column}."
-    if first.sheet.options.pad is not None and any(lane.field.step_shape for lane in lanes):
-        pad = spell_value(first.sheet.options.pad)
+    if first.visible.options.pad is not None and any(lane.field.step_shape for lane in lanes):
+        pad = spell_value(first.visible.options.pad)
         yield f"Inside a step, last lines and columns that hold only {pad} are drawn as padding."

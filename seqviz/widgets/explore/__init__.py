@@ -6,8 +6,8 @@ from typing import Any
 
 from ...core.frameworks import is_loader
 from ...core.layout import Side
-from ...core.reading import How, read
-from ...core.typeset import brief
+from ...core.reading import ReadOptions, read
+from ...core.wording import brief
 from ...drawing.views import Options
 from ...drawing.views.spelling import vocab_from
 from .code import FRAMEWORKS
@@ -49,7 +49,7 @@ def explore(
     """
     if framework not in FRAMEWORKS:
         raise ValueError(f'framework is {brief(framework)}; pass "torch" or "tensorflow".')
-    how = How.among(locals())
+    how = ReadOptions.among(locals())
     if batch is None:
         if lengths is not None:
             raise ValueError("lengths were given without a batch.\nPass the batch first.")

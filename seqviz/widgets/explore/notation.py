@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from ...core.typeset import brief, count
+from ...core.wording import brief, count
 
 MAX_ROWS, MAX_STEPS, MAX_CHARACTERS = 32, 48, 20_000
 UNITS = ("auto", "letters", "words", "numbers")

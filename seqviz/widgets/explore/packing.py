@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.reading import Batch, How, read
-from ...core.typeset import count
+from ...core.reading import Batch, ReadOptions, read
+from ...core.wording import count
 from .notation import Typed, Value
 
 
@@ -32,4 +32,6 @@ def packed_documents(typed: Typed, row_length: int, pad: Value) -> Batch:
     for ids, pack in zip(documents, packs, strict=True):
         lengths = [len(row) for row in pack]
         ids[: sum(lengths)] = np.repeat(range(len(pack)), lengths)
-    return read(tokens, None, How(mask=documents >= 0, batch_first=True, documents=documents))
+    return read(
+        tokens, None, ReadOptions(mask=documents >= 0, batch_first=True, documents=documents)
+    )

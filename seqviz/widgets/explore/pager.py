@@ -11,8 +11,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...core.frameworks import dtype_name, is_a, is_array, sequence_examples, to_numpy
-from ...core.reading import Batch, How, Pages
-from ...core.typeset import count, printable, shorten
+from ...core.reading import Batch, LoaderReader, ReadOptions
+from ...core.wording import count, printable, shorten
 from ..live import line
 from .viewer import Look, Viewer, button, reveal
 
@@ -21,9 +21,9 @@ _UNBATCHED = 8  # elements on a page, when the loader does not batch them
 
 
 class Pager(Viewer):
-    def __init__(self, loader: Any, lengths: Any, how: How, look: Look) -> None:
+    def __init__(self, loader: Any, lengths: Any, how: ReadOptions, look: Look) -> None:
         self._loader, self._lengths, self._how = loader, lengths, how
-        self._readers: dict[Any, Pages] = {}  # for each choice of entry
+        self._readers: dict[Any, LoaderReader] = {}  # for each choice of entry
         self._start()
         if isinstance(self._pages[0], Exception):
             raise self._pages[0]
@@ -60,7 +60,11 @@ class Pager(Viewer):
 
     def _entry_menu(self) -> widgets.Dropdown:
         try:
-            fields = Pages(self._loader, None, How()).read_leniently(self._pages[0]).fields
+            fields = (
+                LoaderReader(self._loader, None, ReadOptions())
+                .read_leniently(self._pages[0])
+                .fields
+            )
         except (TypeError, ValueError):  # perhaps readable only with the user's keywords
             fields = []
         options = [(printable(shorten(f.name, 40)), f.path) for f in fields if f.path]
@@ -87,7 +91,7 @@ class Pager(Viewer):
         key = self._key.value
         if key not in self._readers:
             how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
-            self._readers[key] = Pages(self._loader, self._lengths, how)
+            self._readers[key] = LoaderReader(self._loader, self._lengths, how)
         return self._readers[key].read(self._page)
 
     def _turn(self, by: int) -> None:
@@ -138,7 +142,7 @@ def _pages_of(loader: Any) -> Iterator[Any]:
     if loose:
         yield loose
     if is_empty:
-        yield Pages(loader, None, How()).none_came()
+        yield LoaderReader(loader, None, ReadOptions()).none_came()
 
 
 def _elements_of(loader: Any) -> Iterator[Any]:

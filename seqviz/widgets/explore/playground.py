@@ -12,7 +12,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from ...core.layout import columns_of
-from ...core.reading import Batch, How, read
+from ...core.reading import Batch, ReadOptions, read
 from ...drawing.views.layouts import LAYOUTS
 from ..live import line
 from . import notation
@@ -137,7 +137,7 @@ class Playground(Viewer):
 
     def _rebuild(self) -> None:
         # Read without the pad value, which would make rows of one length a padded batch.
-        batch = read(self._typed.rows, None, How(side=self._side.value))
+        batch = read(self._typed.rows, None, ReadOptions(side=self._side.value))
         layout, time_first = replace(batch.main.layout, assumptions=()), not self._batch_first.value
         field = replace(batch.main, layout=layout, pad=self._pad, time_first=time_first)
         self._present(replace(batch, fields=[field]))

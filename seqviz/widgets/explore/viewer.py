@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import ipywidgets as widgets
 
 from ...core.reading import Batch, Field
-from ...core.typeset import brief
+from ...core.wording import brief
 from ...drawing.painters import svg
 from ...drawing.picture import Picture, picture_of
 from ...drawing.scene import MAX_WIDTH, Scene
 from ...drawing.views import Options, draw, fits_labels, view_of, views_for
-from ...drawing.views.sheet import window
+from ...drawing.views.visible import window
 from ..live import LivePicture, boxed, line
 
 LARGE = 1.5

@@ -9,7 +9,7 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from ...core.sight import ANY, PAD, Sight
-from ...core.typeset import listed, printable
+from ...core.wording import listed, printable
 from ..probe.outputs import Output
 from ..probe.plans import Plan, Row, documents_in
 from ..probe.results import leaves

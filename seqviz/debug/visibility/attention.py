@@ -9,7 +9,7 @@ from typing import Any
 from ...core.attention import Mask, looks_inverted, read_mask
 from ...core.errors import Fault
 from ...core.frameworks import is_array, to_numpy
-from ...core.reading import Batch, Field, How
+from ...core.reading import Batch, Field, ReadOptions
 from ...core.roles import named
 from ...core.sight import Sight, declared, in_record, unreadable
 from ...drawing.views import Options
@@ -80,7 +80,7 @@ def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
         )
 
 
-def of_record(batch: Batch, how: How) -> Iterator[Finding]:
+def of_record(batch: Batch, how: ReadOptions) -> Iterator[Finding]:
     """For `check`. A fault is only a warning if the model may add a mask of its own."""
     for entry, error in unreadable(batch):
         message, _, fix = f"{entry.name}: {error}".partition("\n")

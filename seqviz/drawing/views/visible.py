@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.layout import columns_of, mask_of, steps_of
 from ...core.reading import Field, Step
-from ...core.typeset import brief, count, listed
+from ...core.wording import brief, count, listed
 from ..scene import MAX_WIDTH, Face, Ink, Token
 from .spelling import LONGEST_WORD, Vocab, spell, spell_value
 
@@ -53,7 +53,7 @@ def window(chosen: Any, size: int, keyword: str) -> range:
     return picked
 
 
-class Sheet:
+class VisibleCells:
     """A step is a position among a row's real steps; a column is a position in the padded row."""
 
     def __init__(self, field: Field, options: Options, times: range | None = None) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...drawing.views import Options
-from ...drawing.views.sheet import window
+from ...drawing.views.visible import window
 from ..probe.calling import caller_for
 from ..probe.plans import Plan, Row
 from ..probe.running import Runner

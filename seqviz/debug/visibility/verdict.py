@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import check_flags
-from ...core.reading import Field, How
+from ...core.reading import Field, ReadOptions
 from ...core.sight import ANY, PAD, Sight, pattern_of
-from ...core.typeset import count, printable
+from ...core.wording import count, printable
 from ...drawing.painters.page import PHONE_WIDTH, Page
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
@@ -68,18 +68,18 @@ class Look(NamedTuple):
     theme: str
 
 
-def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[How, Look]:
+def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[ReadOptions, Look]:
     """Refuse bad keywords before any work is done."""
-    if unknown := sorted(how.keys() - How.__dataclass_fields__.keys()):
+    if unknown := sorted(how.keys() - ReadOptions.__dataclass_fields__.keys()):
         raise TypeError(
             f"{tool} has no keyword {unknown[0]!r}.\n"
-            f"Those that say how to read a batch are {', '.join(How.__dataclass_fields__)}."
+            f"Those that say how to read a batch are {', '.join(ReadOptions.__dataclass_fields__)}."
         )
     check_flags(**flags)
     palette_for(look.theme), titled(look.title)
     vocab = look.options.vocab
     options = replace(look.options, vocab=vocab_from(vocab))
-    return How(**how, vocab=vocab), look._replace(options=options)
+    return ReadOptions(**how, vocab=vocab), look._replace(options=options)
 
 
 def crossings(sight: Sight) -> Iterator[Finding]:
