@@ -44,13 +44,6 @@ def original_lessons() -> dict[str, bytes]:
     return committed or {path.name: path.read_bytes() for path in lessons_in(_SOURCE)}
 
 
-def _work_in_the_clone() -> list[str]:
-    """The notebooks in the clone's own folder that were edited or added since the last commit."""
-    listed = _git("status", "-z", "--no-renames", "--untracked-files=all", "notebooks/*.ipynb")
-    paths = [_SOURCE.parent / entry[3:] for entry in os.fsdecode(listed).split("\0") if entry]
-    return [path.name for path in paths if os.path.exists(path)]
-
-
 def copy_lessons(lessons: dict[str, bytes], folder: Path) -> None:
     """Copy those that are not there yet, and say what was kept."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -109,34 +102,23 @@ def _arguments(argv: list[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def _same(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
-
-
 def main(argv: list[str] | None = None) -> None:
     arguments = _arguments(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell
-    lessons, work = original_lessons(), _work_in_the_clone()
+    lessons = original_lessons()
     if not lessons:
         sys.exit(f"The copy of seqviz in {_PACKAGE} has no lessons. Install it again.")
 
     folder = Path(os.path.expanduser(arguments.folder or _DEFAULT))
     try:
         folder = folder.absolute()
-        # Someone who has been working in the clone's own folder goes on there.
-        first_visit = not (arguments.folder or arguments.no_launch or folder.exists())
-        if work and first_visit and _same(folder.parent, _SOURCE.parent):
-            folder = _SOURCE
         copy_lessons(lessons, folder)
     except (OSError, ValueError) as error:
         reason = (
             "it is not a folder" if os.path.isfile(folder) else getattr(error, "strerror", error)
         )
         sys.exit(f"Cannot copy the lessons to {folder}: {reason}. Name a folder you can write to.")
-    if work and not _same(folder, _SOURCE):
-        print(f"Your own work in {_SOURCE} stays there: {', '.join(work)}.")
-        print("To open it, give that folder as DIR.")
 
     for package in ("torch", "tensorflow", "transformers"):
         if advice := missing(package):

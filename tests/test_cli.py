@@ -201,31 +201,16 @@ def test_a_new_learner_works_on_copies_and_can_get_a_fresh_one(where, opened, re
     assert contents(source) == ORIGINALS
 
 
-def test_work_in_the_clones_own_folder_goes_on_there_and_a_renamed_lesson_returns(clone, opened):
-    (clone / FIRST).write_bytes(b"my answers")
-    assert opened() == clone / FIRST
-    assert contents(clone) == ORIGINALS | {FIRST: b"my answers"}
-    (clone / FIRST).rename(clone / "00_mine.ipynb")
-    assert opened() == clone / FIRST
-    assert contents(clone) == ORIGINALS | {"00_mine.ipynb": b"my answers"}
-
-
-def test_another_folder_gets_the_originals_and_is_told_where_the_work_is(clone, opened, capsys):
+def test_work_in_the_clones_own_folder_is_neither_copied_nor_overwritten(clone, opened):
     work = {FIRST: b"my answers", "00_mine.ipynb": b"mine", "été 1.ipynb": b"notes"}
     for name, content in work.items():
         (clone / name).write_bytes(content)
     git("add", ".")
     (clone / "01_masks.ipynb").unlink()
-    assert contents(opened("other").parent) == ORIGINALS
-    assert f"{clone} stays there: 00_mine.ipynb, {FIRST}, été 1.ipynb." in capsys.readouterr().out
+    assert contents(opened().parent) == ORIGINALS
     assert contents(clone) == work | {"10_more.ipynb": b"more\n"}
-
-
-def test_work_on_the_copies_stays_in_sight_when_the_clone_changes_too(clone, opened, capsys):
-    mine = opened()
-    (clone / FIRST).write_bytes(b"saved by accident")
-    assert opened() == mine
-    assert f"{clone} stays there: {FIRST}." in capsys.readouterr().out
+    assert opened("notebooks") == clone / FIRST
+    assert contents(clone) == ORIGINALS | work
 
 
 @pytest.mark.parametrize("where", ["download", "clone"])

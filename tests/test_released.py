@@ -51,7 +51,7 @@ ATTRIBUTES = {
 EXERCISES = """
     01/loss 01/mask 01/mean 01/pad_left 02/pack 02/predict 02/unpack 02/unsort 03/both_directions
     03/last_step 03/predict 03/repair 04/collate 04/common_shape 04/to_batch 05/fixed 05/lengths
-    05/parse 05/widths 06/causal 06/polarity 06/positions 06/repair 07/buckets 07/budget 07/share
+    05/parse 05/widths 06/repair 07/buckets 07/budget 07/share
     08/gaps 08/predict 08/repair
 """
 VIEWS = "auto ragged padded mask sorted packed flat"

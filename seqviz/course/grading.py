@@ -16,7 +16,7 @@ from ..core.wording import wrapped
 from ..drawing.picture import Illustrated, Picture
 from . import exercises
 from .case_picture import draw_case, draw_prediction
-from .exercises import MOVED, Exercise, Wrong
+from .exercises import Exercise, Wrong
 from .exercises.cases import Case, rounds
 from .results import Part, pair, same, wrong_type, wrong_value
 from .runs import Run, run
@@ -94,7 +94,6 @@ def lesson_exercises(lesson: str) -> dict[str, Exercise]:
 def find(name: str) -> Exercise:
     files = [module.name for module in pkgutil.iter_modules(exercises.__path__)]
     lessons = [file.removeprefix("lesson_") for file in files if file.startswith("lesson_")]
-    name = MOVED.get(name, name) if isinstance(name, str) else name
     lesson = name.partition("/")[0] if isinstance(name, str) else None
     if lesson is None or lesson not in lessons:
         raise ValueError(

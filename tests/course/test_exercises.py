@@ -8,7 +8,6 @@ else from other cells. Other answers are `ANSWERS["NN/name"]` in `answers_NN.py`
 import ast
 import re
 import runpy
-import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from seqviz.course import exercises, grading
 HERE = Path(__file__).parent
 NOTEBOOKS = sorted((HERE.parents[1] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
 LESSONS = sorted(path.stem[-2:] for path in Path(exercises.__path__[0]).glob("lesson_*.py"))
-RELEASED = tomllib.loads((HERE / "released_lessons.toml").read_text())
 GRADE = re.compile(r'^course\.grade\(\s*"([^"]+)"', re.MULTILINE)
 SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
 
@@ -78,15 +76,6 @@ def test_the_stub_fails_without_an_exception(name):
     assert_is_a_fair_start(run_exercise(name))
 
 
-@pytest.mark.parametrize("name", [name for each in RELEASED.values() for name in each["exercises"]])
-def test_a_copy_of_a_released_lesson_still_grades(name):
-    lesson = RELEASED[name[:2]]
-    printed = lesson["exercises"][name]
-    assert_is_a_fair_start(run_cell(lesson["imports"], printed["stub"]))
-    verdict = run_cell(lesson["imports"], printed["stub"], printed["solution"])
-    assert verdict.ok, verdict
-
-
 @pytest.mark.parametrize("name", [n for each in LESSONS for n in grading.lesson_exercises(each)])
 def test_answers_get_their_code(name):
     codes, answers = zip(*answers_of(name[:2])[name], strict=True)
@@ -96,13 +85,8 @@ def test_answers_get_their_code(name):
     assert set(grading.find(name).mistakes) <= set(codes), "a Mistake has no wrong answer"
 
 
-@pytest.mark.parametrize(("old", "new"), exercises.MOVED.items())
-def test_an_exercise_that_moved_has_both_names(old, new):
-    assert grading.find(old) is grading.lesson_exercises(new[:2])[new]
-
-
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_lesson_sets_all_of_its_two_to_four_exercises(notebook):
     names = set(exercises_of(notebook))
-    assert names - set(exercises.MOVED) == set(grading.lesson_exercises(notebook.name[:2]))
+    assert names == set(grading.lesson_exercises(notebook.name[:2]))
     assert 2 <= len(names) <= 4

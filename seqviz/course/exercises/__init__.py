@@ -12,9 +12,6 @@ from typing import Any, NamedTuple
 
 from .cases import TIES, Case, Trap
 
-# Exercises that have moved. Copies of the older lesson still ask for the name on the left.
-MOVED = {"06/polarity": "10/polarity", "06/causal": "10/causal", "06/positions": "11/positions"}
-
 
 class Mistake(NamedTuple):
     """A usual wrong answer, which the learner's is compared with. Or the code of one of the
