@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -34,22 +34,16 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Report(Illustrated, str):
-    """Findings, most telling first. `assert report.ok, report` prints them all in pytest.
-
-    That is why a Report is also its own text: pytest cuts any other message to 240 characters.
-    """
+class Report(Illustrated):
+    """Findings, most telling first. In a test, write `assert report.ok, str(report)`."""
 
     _headline: str
     findings: tuple[Finding, ...] = ()
     layer: str | None = None
     _picture: Picture | None = None
     _sees: Callable[[], np.ndarray] | None = None
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Report:
-        draft = super().__new__(cls)  # a str cannot get its text later
-        cls.__init__(draft, *args, **kwargs)
-        return super().__new__(cls, repr(draft))
+    counts: dict[str, int] = field(default_factory=dict)  # what `check` counted
+    _strict: bool = True  # whether a warning fails `ok`
 
     @cached_property
     def sees(self) -> np.ndarray | None:
@@ -58,12 +52,21 @@ class Report(Illustrated, str):
 
     @property
     def ok(self) -> bool:
-        """True when no finding is an error."""
-        return all(finding.level != "error" for finding in self.findings)
+        """True when everything was tested and nothing found: no error, and no warning."""
+        failing = ("error", "warning") if self._strict else ("error",)
+        return not any(finding.level in failing for finding in self.findings)
 
     def __bool__(self) -> bool:
         # Otherwise `assert sv.check(batch)` could never fail.
         return self.ok
+
+    def __str__(self) -> str:
+        return super().__repr__()
+
+    def __repr__(self) -> str:
+        # pytest keeps only the two ends of a long repr, so the codes come first.
+        codes = ", ".join(dict.fromkeys(finding.code for finding in self.findings))
+        return f"{codes}\n{self}" if codes else str(self)
 
     def _words(self) -> str:
         return "\n\n".join([self._headline, *map(str, self.findings)])

@@ -116,7 +116,7 @@ class Illustrated:
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> tuple[dict, dict]:
         data, metadata = self._picture._repr_mimebundle_() if self._picture else ({}, {})
-        return {**data, "text/plain": repr(self)}, metadata
+        return {**data, "text/plain": str(self)}, metadata
 
     def _ipython_display_(self) -> None:
         from IPython.display import display

@@ -21,12 +21,6 @@ from .loader import check_loader
 from .spots import from_fault, headline
 
 
-class StrictReport(Report):
-    @property
-    def ok(self) -> bool:
-        return all(finding.level == "note" for finding in self.findings)
-
-
 def check(
     batch: Any,
     lengths: Any = None,
@@ -44,7 +38,7 @@ def check(
     documents: Any = None,
     ignore_index: int = IGNORED_LABEL,
     shifted: bool = False,
-    strict: bool = False,
+    strict: bool = True,
     max_batches: int = 1000,
 ) -> Report:
     """Look for faults in a batch, read as `describe` reads it, or in every batch of a loader.
@@ -54,7 +48,7 @@ def check(
     (False, 'data-after-length', (0,))
 
     Pass all that you have, the tokenizer as `vocab` too. `ignore_index` and `shifted=True` describe
-    a loss of your own. With `strict=True`, a warning also fails `ok`.
+    a loss of your own. With `strict=False`, a warning does not fail `ok`.
     """
     how = ReadOptions.among(locals())
     check_flags(shifted=shifted, strict=strict)
@@ -74,5 +68,4 @@ def check(
     def drawn(missing: frozenset[str]) -> Scene:
         return scene(Options(vocab=lookup, end=how.special("eos"), undrawable=missing), title)
 
-    kind = StrictReport if strict else Report
-    return kind(words, tuple(findings), _picture=picture_of(drawn, theme))
+    return Report(words, tuple(findings), _picture=picture_of(drawn, theme), _strict=strict)
