@@ -13,7 +13,7 @@ from ...core.wording import printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import MAX_LINES, Options, draw
 from ..report import LEVELS, Finding
-from ..sight.attention import of_record
+from ..visibility.attention import of_record
 from . import fields
 from .labels import could_be_ids, end_token, of_labels
 from .spots import Spot, from_fault

@@ -138,21 +138,23 @@ def test_cross_attention_has_queries_of_its_own():
     ],
 )
 def test_a_pattern_is_named_only_if_it_is_exact(mask, name):
-    named = [line for line in sv.attention(mask).splitlines() if line.startswith("Pattern")]
+    named = [line for line in str(sv.attention(mask)).splitlines() if line.startswith("Pattern")]
     assert named == [f"Pattern: {name}."] * bool(name)
 
 
 def test_what_is_easy_to_miss_is_said():
-    assert "blocked=True" in sv.attention(~CAUSAL) and "blocked=True" not in sv.attention(CAUSAL)
-    assert "none blocks" in sv.attention(additive(CAUSAL, -100))
-    assert "2 heads differ" in sv.attention(np.stack([CAUSAL, CAUSAL.T])[None])
-    assert "heads differ" not in sv.attention(np.stack([CAUSAL, CAUSAL])[None])
+    assert "blocked=True" in str(sv.attention(~CAUSAL)) and "blocked=True" not in str(
+        sv.attention(CAUSAL)
+    )
+    assert "none blocks" in str(sv.attention(additive(CAUSAL, -100)))
+    assert "2 heads differ" in str(sv.attention(np.stack([CAUSAL, CAUSAL.T])[None]))
+    assert "heads differ" not in str(sv.attention(np.stack([CAUSAL, CAUSAL])[None]))
 
 
 def test_the_text_is_the_picture():
     report = sv.attention(CAUSAL, LEFT, vocab="-abcdef", rows=slice(1), times=slice(1, 4))
     grid = ["    (-) c d", "(-)   # · ·", "  c   × # ·", "  d   × # #"]
-    assert "\n".join(grid) in report
+    assert "\n".join(grid) in str(report)
 
 
 def test_one_fault_in_a_large_mask_is_drawn_where_it_is_and_can_be_zoomed():
@@ -162,7 +164,7 @@ def test_one_fault_in_a_large_mask_is_drawn_where_it_is_and_can_be_zoomed():
     (marks,) = (r.pixels for r in drawn(report, Raster) if r.key[-1].ink == "fault")
     assert np.allclose(np.argwhere(marks) / len(marks), [[1 / 3, 5 / 6]], atol=0.02)
     zoomed = sv.attention(mask, causal=True, times=(slice(1000, 1001), slice(2499, 2502)))
-    assert "t1000     ·     ×     ·" in zoomed
+    assert "t1000     ·     ×     ·" in str(zoomed)
 
 
 def test_sees_is_that_of_the_mask_as_it_was():

@@ -99,7 +99,7 @@ def test_a_model_of_one_width_leaves_the_padding_untested():
     layer, (x, lengths) = nn.Linear(5, 5), batch_of([5, 2])
     report = sv.influence(lambda x: layer(x.mT).mT, x, lengths)
     assert [(f.code, f.rows) for f in report.findings] == [("padding-untested", (1,))]
-    assert "No real step" not in report
+    assert "No real step" not in str(report)
 
 
 def test_documents_found_by_their_end_token_are_no_leak_but_a_seen_end_token_is():
@@ -127,7 +127,7 @@ def test_long_rows_take_at_most_80_calls_and_raise_no_false_alarm(steps, documen
         calls.clear()
         report = sv.influence(lambda x: calls.append(1) or layer(x), x, lengths, **keywords)
         assert len(calls) <= 80 and report.sees.shape == (4, steps, steps)
-        assert ("blocks of" in report) == (steps > 64)
+        assert ("blocks of" in str(report)) == (steps > 64)
         return faults(report)
 
     assert run(torch.tanh, causal=True, documents=ids) == set()
