@@ -168,11 +168,12 @@ def pairs(*own):
 
 SORTED, EQUAL = words("python", "flew", "big", "a"), words("cat", "dog", "emu")
 MANY = words("to", "be", "or", "not", "a", "i", "see")
+NAMES = words("Zoë", "$3 or $4", "Jo", r"$\x$")
 # A lesson, what is changed, and how many of its pitfalls that hides.
 CHANGES = {
     "1, equal lengths": (1, EQUAL, 1),
-    "1, no real zero": (1, {"[2, 0, 2, 4]": "[2, 4]", "[1, 0, 0]": "[1, 5, 5]"}, 1),
-    "1, real zeros": (1, {"[-4.0, -8.0]": "[0, 0]", "[-3.0]": "[0]"}, 2),
+    "1, names": (1, NAMES, 0),
+    "1, real zeros": (1, {"[-4.0, -8.0]": "[0, 0]", "[-3.0]": "[0]"}, 0),
     "2, sorted": (2, SORTED, 3),
     "2, equal lengths": (2, EQUAL, 6),
     "2, more rows than steps": (2, MANY, 1),
