@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..core.attention import is_query_by_key
 from ..core.layout import Side
+from ..core.masks.entries import is_query_by_key
 from ..core.reading import Batch, ReadOptions, read
 from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
 from .views import Options, captions, draw, titled
-from .views.attention import bare_mask
+from .views.query_by_key import bare_mask
 from .views.spelling import vocab_from
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import is_query_by_key
 from ..errors import MAX_CELLS
 from ..frameworks import dtype_name, is_array, to_numpy
+from ..masks.entries import is_query_by_key
 from ..roles import Name, Role, lists_documents, named
 from .keywords import ReadOptions, numbers_from
 from .nested import Shape, is_list

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import keys_in_sight
 from ..frameworks import is_array
+from ..masks.entries import seen_keys
 from . import labels, pairing, sharing
 from .axes import BATCH_FIRST
 from .batch import Batch, Field, precedence
@@ -194,7 +194,7 @@ class _Reader:
         grid = len(field.layout.lengths), field.layout.width
         for other in (other for other in self.leaves if other.role == "attention mask"):
             if ("target" in other.name) == ("target" in leaf.name) and leaf.role == "values":
-                real = keys_in_sight(other.value, grid, either_way="either way" in other.name)
+                real = seen_keys(other.value, grid, either_way="either way" in other.name)
                 if real is not None:
                     said = f"Took the padding from {label_of(other.path)}; else pass mask=."
                     return pairing.read_guided(leaf, [Leaf(real, (), "mask")], how).noting(said)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...core.attention import Mask, looks_inverted, read_mask
 from ...core.errors import Fault
 from ...core.frameworks import is_array, to_numpy
+from ...core.masks.forms import Mask, looks_inverted, read_mask
+from ...core.masks.in_batch import in_record, unreadable
+from ...core.masks.visibility import Visibility, declared
 from ...core.reading import Batch, Field, ReadOptions
 from ...core.roles import named
-from ...core.sight import Sight, declared, in_record, unreadable
 from ...drawing.views import Options
 from ..probe.calling import one_batch
 from ..report import Finding, Report
@@ -63,13 +64,20 @@ def attention(
         _refuse_a_padding_mask(attn_mask, field)
     grid = (len(layout.lengths), layout.width) if layout else None
     mask = read_mask(attn_mask, grid, blocked=blocked, size=size)
-    sight = declared(mask, layout, causal=causal)
-    return report(sight, field, look, str(mask), [*of_mask(mask, sight)], [*_remarks(mask, sight)])
+    visibility = declared(mask, layout, causal=causal)
+    return report(
+        visibility,
+        field,
+        look,
+        str(mask),
+        [*of_mask(mask, visibility)],
+        [*_remarks(mask, visibility)],
+    )
 
 
-def of_mask(mask: Mask, sight: Sight) -> Iterator[Finding]:
-    yield from crossings(sight)
-    yield from empty_lines(sight)
+def of_mask(mask: Mask, visibility: Visibility) -> Iterator[Finding]:
+    yield from crossings(visibility)
+    yield from empty_lines(visibility)
     if mask.not_additive:
         yield Finding(
             "mask-not-additive",
@@ -85,11 +93,11 @@ def of_record(batch: Batch, how: ReadOptions) -> Iterator[Finding]:
     for entry, error in unreadable(batch):
         message, _, fix = f"{entry.name}: {error}".partition("\n")
         yield Finding("mask-invalid", "error" if isinstance(error, Fault) else "note", message, fix)
-    for entry, mask, sight, field in in_record(batch):
+    for entry, mask, visibility, field in in_record(batch):
         if field is None:
             message = f"{entry.name} fits no field, so it was not held against one ({mask})."
             yield Finding("mask-shape", "note", message, "")
-        findings = list(of_mask(mask, sight))
+        findings = list(of_mask(mask, visibility))
         if looks_inverted(mask) and any(finding.level == "error" for finding in findings):
             findings.insert(0, _INVERTED)
         for finding in findings:
@@ -111,10 +119,10 @@ def _refuse_a_padding_mask(value: Any, field: Field) -> None:
             )
 
 
-def _remarks(mask: Mask, sight: Sight) -> Iterator[str]:
-    if sight.tally.heads_differ:
-        yield f"The {sight.heads} heads differ: a cell counts as seen if any head sees it."
-    if sight.shape[1] == 1 < sight.shape[2] and sight.causal:
+def _remarks(mask: Mask, visibility: Visibility) -> Iterator[str]:
+    if visibility.tally.heads_differ:
+        yield f"The {visibility.heads} heads differ: a cell counts as seen if any head sees it."
+    if visibility.shape[1] == 1 < visibility.shape[2] and visibility.causal:
         yield "The one query stands at the last key. Expand a mask that is meant for every query."
     if looks_inverted(mask):
         other = "leave out" if mask.form.endswith("blocked") else "pass"

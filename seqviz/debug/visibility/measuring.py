@@ -1,4 +1,4 @@
-"""Measure a Sight by running the model: one call for each step, or for each block of steps."""
+"""Measure a Visibility by running the model: one call for each step, or for each block of steps."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from ...core.sight import ANY, PAD, Sight
+from ...core.masks.visibility import ANY, PAD, Visibility
 from ...core.wording import listed, printable
 from ..probe.outputs import Output
 from ..probe.plans import Plan, Row, documents_in
@@ -218,7 +218,7 @@ class Measurement:
                     return
             self.moves[crossing] = 0
 
-    def _sight(self, causal: bool) -> Sight:
+    def _sight(self, causal: bool) -> Visibility:
         """In the caller's own columns."""
         output, (rows, width) = self.outputs[0], self.real.shape
         queries = width if self.aligned else self.counts.max()
@@ -242,7 +242,7 @@ class Measurement:
         if seen.shape[-1] == width and (blocks >= 0).all():
             seen, blocks = np.take_along_axis(seen, blocks[:, None, None], -1), None
         axes = self.numbers, documents, owners, places, self.aligned
-        return Sight(
+        return Visibility(
             lambda row, part: seen[row, :, part], *axes, causal, measured=True, blocks=blocks
         )
 

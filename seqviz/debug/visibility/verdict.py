@@ -1,4 +1,4 @@
-"""The findings of a Sight, and its report."""
+"""The findings of a Visibility, and its report."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import check_flags
+from ...core.masks.patterns import pattern_of
+from ...core.masks.visibility import ANY, PAD, Visibility
 from ...core.reading import Field, ReadOptions
-from ...core.sight import ANY, PAD, Sight, pattern_of
 from ...core.wording import count, printable
 from ...drawing.painters.page import PHONE_WIDTH, Page
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
 from ...drawing.scene import MAX_WIDTH, Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, titled
-from ...drawing.views.attention import draw_sight
+from ...drawing.views.query_by_key import draw_visibility
 from ...drawing.views.spelling import vocab_from
 from ..report import LEVELS, Finding, Report
 
@@ -82,61 +83,65 @@ def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[
     return ReadOptions(**how, vocab=vocab), look._replace(options=options)
 
 
-def crossings(sight: Sight) -> Iterator[Finding]:
+def crossings(visibility: Visibility) -> Iterator[Finding]:
     """A finding for each rule that some cell breaks, with the first such cell."""
     for code, rule in RULES.items():
-        if (counts := sight.tally.faults.get(code)) is None:
+        if (counts := visibility.tally.faults.get(code)) is None:
             continue
         row, query = np.argwhere(counts)[0].tolist()
-        part, _, seen = next(sight.strips(row, range(query, query + 1)))
-        keys = np.flatnonzero(sight.by_key(row, sight.faults(row, part, seen)[code][0]))
+        part, _, seen = next(visibility.strips(row, range(query, query + 1)))
+        keys = np.flatnonzero(visibility.by_key(row, visibility.faults(row, part, seen)[code][0]))
         seen_there = f"t{keys[0]}"
-        if sight.blocks is not None:
-            block = np.flatnonzero(sight.blocks[row] == sight.blocks[row, keys[0]])
+        if visibility.blocks is not None:
+            block = np.flatnonzero(visibility.blocks[row] == visibility.blocks[row, keys[0]])
             seen_there += f" to t{block[-1]}, or part of it" * (len(block) > 1)
         message = (
             f"In {count(int(counts.sum()), 'cell')}, {rule.fault}. The first: "
-            f"{_query(sight, row, query)} sees {seen_there}."
+            f"{_query(visibility, row, query)} sees {seen_there}."
         )
-        fix = rule.for_a_model if sight.measured else rule.for_a_mask
-        yield Finding(code, "error", message, fix, _rows(sight, counts))
+        fix = rule.for_a_model if visibility.measured else rule.for_a_mask
+        yield Finding(code, "error", message, fix, _rows(visibility, counts))
 
 
-def blind(sight: Sight, queries: np.ndarray, level: Any, words: str, fix: str) -> Iterator[Finding]:
+def blind(
+    visibility: Visibility, queries: np.ndarray, level: Any, words: str, fix: str
+) -> Iterator[Finding]:
     """`sees-nothing` for these queries, if there are any. `words` has a place to name them."""
     if queries.any():
-        first = _query(sight, *np.argwhere(queries)[0].tolist())
+        first = _query(visibility, *np.argwhere(queries)[0].tolist())
         number = int(queries.sum())
         message = words.format(f"{first} and {number - 1:,} more" if number > 1 else first)
-        yield Finding("sees-nothing", level, message, fix, _rows(sight, queries))
+        yield Finding("sees-nothing", level, message, fix, _rows(visibility, queries))
 
 
-def empty_lines(sight: Sight) -> Iterator[Finding]:
+def empty_lines(visibility: Visibility) -> Iterator[Finding]:
     """The queries to which a mask leaves no key."""
-    empty = sight.tally.seen == 0
+    empty = visibility.tally.seen == 0
     # Queries that no batch describes may be padding, if they stand at an end.
     ends = np.minimum.accumulate(empty, 1) | np.minimum.accumulate(empty[:, ::-1], 1)[:, ::-1]
-    excused = (sight.owners == PAD) | ((sight.owners == ANY) & ends & ~empty.all(1, keepdims=True))
-    excused |= not sight.described
+    excused = (visibility.owners == PAD) | (
+        (visibility.owners == ANY) & ends & ~empty.all(1, keepdims=True)
+    )
+    excused |= not visibility.described
     fix = "Let each query see at least itself: allowed | eye."
     words = "No key is left for {}: real, and NaN in a plain softmax."
-    yield from blind(sight, empty & ~excused, "error", words, fix)
-    which = "padding" if sight.described and sight.aligned else "perhaps padding"
+    yield from blind(visibility, empty & ~excused, "error", words, fix)
+    which = "padding" if visibility.described and visibility.aligned else "perhaps padding"
     words = f"No key is left for {{}}: {which}, but some kernels give NaN there, and it spreads."
-    yield from blind(sight, empty & excused, "note", words, fix)
+    yield from blind(visibility, empty & excused, "note", words, fix)
 
 
-def _query(sight: Sight, row: int, query: int) -> str:
-    name = sight.query_name(row, query)
-    return f"{name} of row {sight.rows[row]}" if sight.rows.any() else name
+def _query(visibility: Visibility, row: int, query: int) -> str:
+    name = visibility.query_name(row, query)
+    return f"{name} of row {visibility.rows[row]}" if visibility.rows.any() else name
 
 
-def _rows(sight: Sight, flags: np.ndarray) -> tuple[int, ...]:
-    return tuple(sight.rows[flags.any(1)].tolist())
+def _rows(visibility: Visibility, flags: np.ndarray) -> tuple[int, ...]:
+    return tuple(visibility.rows[flags.any(1)].tolist())
 
 
 def report(
-    sight: Sight,
+    visibility: Visibility,
     field: Field | None,
     look: Look,
     source: str,
@@ -146,12 +151,14 @@ def report(
 ) -> Report:
     """`untested` is the code of a rule that could not be applied."""
     findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
-    heading, ink = _heading(sight, findings, untested)
-    pattern = [f"Pattern: {name}." for name in [pattern_of(sight)] if name]
+    heading, ink = _heading(visibility, findings, untested)
+    pattern = [f"Pattern: {name}." for name in [pattern_of(visibility)] if name]
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]
 
     def scene(undrawable: frozenset[str], room: float = MAX_WIDTH) -> Scene:
-        body = draw_sight(sight, field, replace(look.options, undrawable=undrawable, width=room))
+        body = draw_visibility(
+            visibility, field, replace(look.options, undrawable=undrawable, width=room)
+        )
         title, width = titled(look.title, undrawable, room), max(body.width, min(room, 560))
         said = [
             prose(heading, "heading" if title.blocks else "title", ink, width),
@@ -162,13 +169,17 @@ def report(
 
     words = "\n".join([f"{heading}.", source, *lines])
     # A small one is built now, as the caller may go on to change the mask.
-    sees = sight.array().copy if np.prod(sight.shape, dtype=float) <= _SMALL else sight.array
+    sees = (
+        visibility.array().copy
+        if np.prod(visibility.shape, dtype=float) <= _SMALL
+        else visibility.array
+    )
     picture = picture_of(scene, look.theme)
     picture._page = lambda: Page(picture._scene, scene(frozenset(), PHONE_WIDTH), hint=_HINT)
     return Report(words, tuple(findings), None, picture, sees)
 
 
-def _heading(sight: Sight, findings: Sequence[Finding], untested: str) -> tuple[str, Ink]:
+def _heading(visibility: Visibility, findings: Sequence[Finding], untested: str) -> tuple[str, Ink]:
     """Green only for rules that were tested."""
     if errors := [finding.code for finding in findings if finding.level == "error"]:
         first, *others = (_HEADINGS[code] for code in errors)
@@ -176,11 +187,12 @@ def _heading(sight: Sight, findings: Sequence[Finding], untested: str) -> tuple[
     if any(finding.level == "warning" for finding in findings):
         return "Added to the scores, this mask blocks nothing", "warn"
     tested = [
-        *["padding"] * (bool((sight.documents == PAD).any()) and untested != "sees-padding"),
-        *["another document"] * bool(sight.documents.max() > 0 and (sight.owners >= 0).any()),
-        *["the future"] * bool(sight.causal and sight.shape[1] > 1),
+        *["padding"] * (bool((visibility.documents == PAD).any()) and untested != "sees-padding"),
+        *["another document"]
+        * bool(visibility.documents.max() > 0 and (visibility.owners >= 0).any()),
+        *["the future"] * bool(visibility.causal and visibility.shape[1] > 1),
     ]
     if not tested:
         return "Who sees whom", "text"
     named = " or ".join(filter(None, [", ".join(tested[:-1]), tested[-1]]))
-    return f"No {'real ' * sight.described}step sees {named}", "text" if untested else "good"
+    return f"No {'real ' * visibility.described}step sees {named}", "text" if untested else "good"

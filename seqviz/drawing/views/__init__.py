@@ -10,9 +10,9 @@ from ...core.wording import brief, listed, printable, shorten
 from ..fonts import Style
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
-from .attention import masks_in
 from .choice import VIEWS, view_of, views_for
 from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
+from .query_by_key import masks_in
 from .remarks import Remark
 from .sections import ByField, Section, sections
 from .visible import Options, VisibleCells

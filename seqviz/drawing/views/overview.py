@@ -65,20 +65,20 @@ def marked(visible: VisibleCells, drawn: Scene, *, turned: bool = False) -> Scen
     return overlay(drawn, drawing(rasters, 0, 0, "\n".join(words))) if rasters else drawn
 
 
-def _edges(size: int, most: int) -> np.ndarray:
+def bin_edges(size: int, most: int) -> np.ndarray:
     bins = min(size, most)
     return np.arange(bins + 1) * size // max(bins, 1)
 
 
 def averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
-    rows, times = map(_edges, mask.shape, bins)
+    rows, times = map(bin_edges, mask.shape, bins)
     lines = [mask[start:stop].sum(axis=0) for start, stop in pairwise(rows)]
     return np.add.reduceat(lines, times[:-1], axis=1) / np.outer(np.diff(rows), np.diff(times))
 
 
 def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
     """`averaged` for a right-padded mask, without building it."""
-    rows, times = _edges(len(lengths), bins[0]), _edges(width, bins[1])
+    rows, times = bin_edges(len(lengths), bins[0]), bin_edges(width, bins[1])
     shares = np.zeros((len(rows) - 1, max(len(times) - 1, 1)))
     for line, (start, stop) in enumerate(pairwise(rows) if width else ()):
         part = np.sort(lengths[start:stop].clip(0, width))

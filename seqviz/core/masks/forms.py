@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .errors import Fault
-from .frameworks import dtype_name, is_a, is_array, to_numpy
-from .layout import side_of
-from .wording import brief, count
+from ..errors import Fault
+from ..frameworks import dtype_name, is_a, is_array, to_numpy
+from ..wording import brief, count
 
 MAX_STEPS = 65_536
 BLOCKS = -1e4  # an additive value this low, or lower, hides its key
@@ -71,47 +70,6 @@ def looks_inverted(mask: Mask) -> bool:
         if lines.any() and not lines[range(len(some)), some].any():
             return True
     return False
-
-
-def read_unexplained(value: Any, grid: tuple[int, int] | None, *, either_way: bool) -> Mask | None:
-    """A mask that came without keywords, or None if it cannot be read or does not fit."""
-    try:
-        mask = read_mask(value, grid)
-    except (TypeError, ValueError):
-        return None
-    return read_mask(value, grid, blocked=True) if either_way and looks_inverted(mask) else mask
-
-
-def is_query_by_key(value: Any) -> bool:
-    """Whether its shape and its values alone show an array to be such a mask."""
-    shape = tuple(value.shape) if is_array(value) else ()
-    if not (2 <= len(shape) <= 4 and all(shape) and 1 < shape[-1] <= MAX_STEPS):
-        return False
-    four = len(shape) == 4 and shape[1] == 1
-    if shape[-2] != shape[-1] and not (four and shape[2] == 1):
-        return False
-    dtype = dtype_name(value)
-    if "float" not in dtype and not (four and (dtype == "bool" or "int" in dtype)):
-        return False
-    every = -(-shape[-2] // 64)
-    some = to_numpy(value[(*[slice(8)] * (len(shape) - 2), slice(None, None, every))])
-    if four and ((some == 0) | (some == 1)).all():
-        return True
-    if len(shape) == 2 and some[:, ::every].diagonal().any():
-        return False  # a square batch's padding mask, where some row ends before its own number
-    return bool(((some == 0) | (some < BLOCKS / 2)).all() and some.any() and not some.all())
-
-
-def keys_in_sight(value: Any, grid: tuple[int, int], *, either_way: bool) -> np.ndarray | None:
-    """Shape (batch, time), False on the keys that no query sees. None unless they end rows."""
-    mask = read_unexplained(value, grid, either_way=either_way)
-    if mask is None or looks_inverted(mask):
-        return None
-    real = np.zeros(grid, bool)
-    for row in range(len(real)):
-        for queries in strips(range(mask.shape[2]), mask.shape[1] * mask.shape[3]):
-            real[row] |= mask.read(row, queries).any((0, 1))
-    return real if real.any() and not real.all() and side_of(~real) else None
 
 
 def _fitted(shape: tuple[int, ...], grid: tuple[int, int] | None) -> Shape:

@@ -1,4 +1,4 @@
-"""Who sees whom, declared or measured: the cells that are faults, and the name of the pattern."""
+"""Who sees whom, as a mask declares it or a model was measured, and the cells that are faults."""
 
 from __future__ import annotations
 
@@ -10,15 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .attention import Mask, Reader, read_mask, read_unexplained, strips
-from .errors import MAX_CELLS
-from .layout import Layout
-from .reading import Batch, Entry, Field
-from .roles import named
-from .wording import count
+from ..errors import MAX_CELLS
+from ..layout import Layout
+from .forms import Mask, Reader, strips
 
 PAD, ANY = -1, -2  # in place of a document: a pad step, and a query that belongs to no one document
-_PADDING = ("mask", "key padding mask")
 
 
 class Tally(NamedTuple):
@@ -33,7 +29,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Visibility:
     """It is read in strips of queries, so that no large one is ever built.
 
     A column is one key or, with `blocks`, keys that were measured together.
@@ -122,7 +118,7 @@ class Sight:
         return sees
 
 
-def declared(mask: Mask, layout: Layout | None, *, causal: bool = False) -> Sight:
+def declared(mask: Mask, layout: Layout | None, *, causal: bool = False) -> Visibility:
     """Queries line up with the last keys. If they are fewer and not causal, they may be any."""
     rows, heads, queries, keys = mask.shape
     documents = layout.documents if layout else np.broadcast_to(0, (rows, keys))
@@ -132,84 +128,6 @@ def declared(mask: Mask, layout: Layout | None, *, causal: bool = False) -> Sigh
     if queries == 1:  # the newest step, or one line that stands for every query
         owners = documents.max(1, keepdims=True)
     numbers, described = np.arange(rows), layout is not None
-    return Sight(mask.read, numbers, documents, owners, places, aligned, causal, described, heads)
-
-
-def in_record(batch: Batch) -> Iterator[tuple[Entry, Mask, Sight, Field | None]]:
-    """Each query-by-key mask, with the field that holds its keys, if one fits."""
-    entries = batch.entries.values()
-    for entry in (entry for entry in entries if entry.role == "attention mask"):
-        name = named(entry.path[-1])
-        sides = (field for field in batch.fields if ("target" in field.named) == ("target" in name))
-        for field in (*sorted(sides, key=lambda field: field is not batch.main), batch.main, None):
-            layout = field.layout if field else None
-            grid = (len(layout.lengths), layout.width) if layout else None
-            if mask := read_unexplained(entry.value, grid, either_way="either way" in name):
-                if field and any(e.role in _PADDING and e.of == field.path for e in entries):
-                    mask = _with_padding(mask, field.layout)
-                yield entry, mask, declared(mask, layout), field
-                break
-
-
-def unreadable(batch: Batch) -> Iterator[tuple[Entry, Exception]]:
-    """The masks that `in_record` leaves out, and why."""
-    for entry in (entry for entry in batch.entries.values() if entry.role == "attention mask"):
-        try:
-            read_mask(entry.value)
-        except (TypeError, ValueError) as error:
-            yield entry, error
-
-
-def _with_padding(mask: Mask, layout: Layout) -> Mask:
-    """A model that takes a padding mask as well combines the two."""
-    form = f"{mask.form}, with the padding mask"
-    return mask._replace(read=lambda row, part: mask.read(row, part) & layout.mask[row], form=form)
-
-
-def pattern_of(sight: Sight) -> str | None:
-    """Such as "causal, window 3", if every real query sees an unbroken run of keys."""
-    tally = sight.tally
-    asking = (sight.owners != PAD) & (tally.seen > 0)
-    if sight.aligned and not sight.described:  # a key that no query sees is taken for padding
-        asking &= np.take_along_axis(tally.live, sight.places, 1)
-    if sight.blocks is not None or not asking.any():
-        return None
-    # Rows are laid end to end, so that each is one more block.
-    shift = np.nonzero(asking)[0] * sight.shape[2]
-    first, last, place = (a[asking] + shift for a in (tally.first, tally.last, sight.places))
-    rank = tally.live.cumsum()
-    if (rank[last] - rank[first] + 1 != tally.seen[asking]).any():
-        return None
-    rows = np.diff(shift, prepend=-1) > 0
-    apart = np.maximum.accumulate(last)[:-1] < np.minimum.accumulate(first[::-1])[::-1][1:]
-    hidden = int((~tally.live & (sight.documents != PAD)).sum())
-    for opens in (rows, np.append(True, apart)):
-        if name := _name(first, last, place, opens):
-            if opens is not rows:
-                own = np.array_equal(opens, rows | (np.diff(sight.owners[asking], prepend=0) > 0))
-                name += ", within each document" if own else f", within {opens.sum():,} blocks"
-            return name + f"; no query sees {count(hidden, 'key')}" * (hidden > 0)
-    return None
-
-
-def _name(first: np.ndarray, last: np.ndarray, place: np.ndarray, opens: np.ndarray) -> str | None:
-    """`opens` is True on the first query of each block."""
-    heads, block = np.flatnonzero(opens), opens.cumsum() - 1
-    start, end = np.minimum.reduceat(first, heads)[block], np.maximum.reduceat(last, heads)[block]
-    back, ahead = int((place - first).max()), int((last - place).max())
-    from_start, to_end = (first == start).all(), (last == end).all()
-    if from_start and to_end:
-        return "full"
-    if (first != np.maximum(place - back, start)).any():
-        return None
-    if (last != np.minimum(place + ahead, end)).any():
-        prefix = from_start and (last == np.maximum(place, last[heads][block])).all()
-        return "causal after a prefix" if prefix else None
-    if ahead == 0:
-        return "causal" if from_start else f"causal, window {back + 1}" if back else "only itself"
-    if from_start:
-        return {-1: "earlier steps only"}.get(ahead, f"all steps up to t{ahead:+}")
-    if to_end:
-        names = {0: "itself and later steps", -1: "later steps only"}
-        return names.get(back, f"all steps from t{-back:+}")
-    return f"window from t{-back:+} to t{ahead:+}"
+    return Visibility(
+        mask.read, numbers, documents, owners, places, aligned, causal, described, heads
+    )

@@ -9,61 +9,81 @@ from typing import Any
 
 import numpy as np
 
-from ...core.attention import Mask, read_mask
+from ...core.masks.forms import Mask, read_mask
+from ...core.masks.in_batch import in_record, unreadable
+from ...core.masks.patterns import pattern_of
+from ...core.masks.visibility import PAD, Visibility, declared
 from ...core.reading import Batch, Field
-from ...core.sight import PAD, Sight, declared, in_record, pattern_of, unreadable
 from ...core.wording import count, listed, printable
 from ..fonts import columns, text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, prose, stack
+from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
+from .overview import IMAGE_HEIGHT, averaged, bin_edges, image
 from .panels import Panel, arranged
 from .spelling import spell
 from .visible import Options, window
 
 _ROWS, _MOST_STEPS, _MOST_CELLS = 4, 40, 2400  # the last two are for labelled cells
-_SIDE, _MARK, _BAR, _COLOURS, _TITLE = 384, 6, 5, 7, 22
+_SIDE, _MARK, _BAR, _COLOURS, _TITLE = IMAGE_HEIGHT, 5, 5, 7, 22
+_SKETCH = 12, 36  # the lines and columns of an overview as text
+_SHADES = (
+    Face("", tint=0.04),  # not seen
+    *(Face("", 0, tint=0.2 + sixths / 10) for sixths in range(1, 7)),
+    Face("", padding=True),  # not measured
+)
 _AXES = {False: ("Keys", "Queries"), True: ("Change this step…", "…and this output moves")}
 
 
-def draw_sight(sight: Sight, field: Field | None, options: Options) -> Scene:
+def draw_visibility(visibility: Visibility, field: Field | None, options: Options) -> Scene:
     """`field` holds the keys. `options.times` may be a pair: the queries, and the keys."""
     pair = isinstance(options.times, tuple) and len(options.times) == 2
     asked, times = options.times if pair else (None, options.times)  # type: ignore[misc]
-    queries, keys = window(asked, sight.shape[1], "times"), window(times, sight.shape[2], "times")
-    if sight.aligned and not pair:
-        offset = sight.shape[2] - sight.shape[1]
+    queries, keys = (
+        window(asked, visibility.shape[1], "times"),
+        window(times, visibility.shape[2], "times"),
+    )
+    if visibility.aligned and not pair:
+        offset = visibility.shape[2] - visibility.shape[1]
         queries = queries[max(keys.start - offset, 0) : max(keys.stop - offset, 0)] or queries
     labelled = max(len(queries), len(keys)) <= _MOST_STEPS
-    rows = _rows(sight, options, _MOST_CELLS // (len(queries) * len(keys)) if labelled else _ROWS)
-    grids = [_Grid(sight, field, options, row, queries, keys) for row in rows]
+    rows = _rows(
+        visibility, options, _MOST_CELLS // (len(queries) * len(keys)) if labelled else _ROWS
+    )
+    grids = [_Grid(visibility, field, options, row, queries, keys) for row in rows]
     names = [name for grid in grids for name in grid.names(np.array(keys))] if labelled else []
     longest = round(max((text_width(name, "mono") for name in names), default=0))
     panels = [grid.panel(grid.cells(longest) if labelled else grid.overview()) for grid in grids]
-    notes = {
-        "Faults are vermilion (×).": sight.tally.faults,
-        "A stronger colour moves more.": labelled and sight.measured,
-        "Only some heads see a faint cell.": labelled and sight.tally.heads_differ,
-        "Steps were changed in blocks.": (
-            sight.blocks is not None and (sight.blocks >= 0).sum(1).max() > sight.starts.shape[1]
-        ),
-        "Grey steps (?) were not changed.": any(grid.unknown.any() for grid in grids),
-        "Too big to label: to zoom, pass times=slice(0, 24).": not labelled,
-        f"Drew rows {listed(sight.rows[rows])} of {len(sight.rows):,}: pick others with rows=.": (
-            len(rows) < len(sight.rows)
-        ),
-    }
-    body = arranged(panels, options.width) if sight.rows.any() else panels[0].body
-    words = " ".join(note for note, applies in notes.items() if applies)
+    body = arranged(panels, options.width) if visibility.rows.any() else panels[0].body
+    words = " ".join(_notes(visibility, grids, labelled=labelled))
     width = min(options.width, max(body.width, 560))
     return stack(body, prose(words, ink="muted", width=width) if words else Scene(), gap=10)
 
 
+def _notes(visibility: Visibility, grids: list[_Grid], *, labelled: bool) -> Iterator[str]:
+    blocks, rows = visibility.blocks, visibility.rows
+    if visibility.tally.faults:
+        yield "Faults are vermilion (×)."
+    if labelled and visibility.measured:
+        yield "A stronger colour moves more."
+    if labelled and visibility.tally.heads_differ:
+        yield "Only some heads see a faint cell."
+    if blocks is not None and (blocks >= 0).sum(1).max() > visibility.starts.shape[1]:
+        yield "Steps were changed in blocks."
+    if any(grid.unknown.any() for grid in grids):
+        yield "Grey steps (?) were not changed."
+    if not labelled:
+        yield "Too big to label: queries run down, keys across. To zoom, pass times=slice(0, 24)."
+    if len(grids) < len(rows):
+        drawn = listed(rows[[grid.row for grid in grids]])
+        yield f"Drew rows {drawn} of {len(rows):,}: pick others with rows=."
+
+
 def masks_in(batch: Batch, options: Options) -> Iterator[Scene]:
     """A section for each query-by-key mask of a record, zoomed as its main field is."""
-    for entry, mask, sight, field in in_record(batch):
+    for entry, mask, visibility, field in in_record(batch):
         own = (
             options if field is batch.main else replace(options, vocab=None, rows=None, times=None)
         )
-        yield _headed(printable(entry.name, options.undrawable), mask, sight, field, own)
+        yield _headed(printable(entry.name, options.undrawable), mask, visibility, field, own)
     for entry, error in unreadable(batch):
         yield prose(f"{entry.name} is not drawn. {error}", ink="warn", width=options.width)
 
@@ -75,21 +95,23 @@ def bare_mask(value: Any, options: Options, title: Scene) -> Scene:
     return stack(title, body, prose(said, ink="muted"))
 
 
-def _headed(name: str, mask: Mask, sight: Sight, field: Field | None, options: Options) -> Scene:
-    heading = ": ".join(filter(None, [name, pattern_of(sight)]))
+def _headed(
+    name: str, mask: Mask, visibility: Visibility, field: Field | None, options: Options
+) -> Scene:
+    heading = ": ".join(filter(None, [name, pattern_of(visibility)]))
     caption = prose(str(mask), "mono", "muted", options.width)
     above = stack(prose(heading, "heading", width=options.width), caption, gap=2)
-    return stack(above, draw_sight(sight, field, options), gap=10)
+    return stack(above, draw_visibility(visibility, field, options), gap=10)
 
 
-def _rows(sight: Sight, options: Options, room: int) -> list[int]:
+def _rows(visibility: Visibility, options: Options, room: int) -> list[int]:
     """Those asked for, or else a few, the faulty ones first."""
     if isinstance(options.rows, np.ndarray):
         return options.rows[: min(room, _ROWS)].tolist()
     if options.rows is not None:
-        return list(window(options.rows, len(sight.rows), "rows")[: 4 * min(room, _ROWS)])
-    blind = (sight.tally.seen == 0) & (sight.owners != PAD)
-    faulty = sum(sight.tally.faults.values(), blind).any(1)
+        return list(window(options.rows, len(visibility.rows), "rows")[: 4 * min(room, _ROWS)])
+    blind = (visibility.tally.seen == 0) & (visibility.owners != PAD)
+    faulty = sum(visibility.tally.faults.values(), blind).any(1)
     return sorted(np.argsort(~faulty, kind="stable")[: min(room, _ROWS)].tolist())
 
 
@@ -98,42 +120,49 @@ class _Grid:
 
     def __init__(
         self,
-        sight: Sight,
+        visibility: Visibility,
         field: Field | None,
         options: Options,
         row: int,
         queries: range,
         keys: range,
     ) -> None:
-        self.sight, self.field, self.options, self.row = sight, field, options, row
+        self.visibility, self.field, self.options, self.row = visibility, field, options, row
         self.queries, self.keys, self.across = queries, keys, slice(keys.start, keys.stop)
-        self.owners, self.documents = sight.owners[row, queries], sight.documents[row, keys]
+        self.owners, self.documents = (
+            visibility.owners[row, queries],
+            visibility.documents[row, keys],
+        )
         self.ink = 0  # of its first document: colours run on across rows, as in their own view
         if field and field.layout.has_documents:
-            self.ink = int((field.layout.documents[: sight.rows[row]].max(1) + 1).sum())
-        self.unknown = ~sight.by_key(row, np.ones(sight.starts.shape[1], bool), self.across)
+            self.ink = int((field.layout.documents[: visibility.rows[row]].max(1) + 1).sum())
+        self.unknown = ~visibility.by_key(
+            row, np.ones(visibility.starts.shape[1], bool), self.across
+        )
         # What the findings call an error: a real query to which the mask leaves no key.
-        self.blind = (sight.tally.seen[row, queries] == 0) & (self.owners >= 0)
-        self.blind &= sight.described and not sight.measured
+        self.blind = (visibility.tally.seen[row, queries] == 0) & (self.owners >= 0)
+        self.blind &= visibility.described and not visibility.measured
 
     def panel(self, body: Scene) -> Panel:
-        real = int((self.sight.documents[self.row] != PAD).sum())
-        caption = count(real, "real step" if self.sight.described else "key")
-        return Panel(f"Row {self.sight.rows[self.row]}", caption, body)
+        real = int((self.visibility.documents[self.row] != PAD).sum())
+        caption = count(real, "real step" if self.visibility.described else "key")
+        return Panel(f"Row {self.visibility.rows[self.row]}", caption, body)
 
     def cells(self, longest: int) -> Scene:
         """`longest` is the width of a key's name in any row, so that rows line up."""
-        sight, row = self.sight, self.row
-        strips = list(sight.strips(row, self.queries))
-        strengths = np.concatenate([sight.by_key(row, s[1], self.across).mean(0) for s in strips])
+        visibility, row = self.visibility, self.row
+        strips = list(visibility.strips(row, self.queries))
+        strengths = np.concatenate(
+            [visibility.by_key(row, s[1], self.across).mean(0) for s in strips]
+        )
         wrong = np.concatenate([self._wrong(part, seen) for part, _, seen in strips])
         signs = np.select(
-            [wrong, self.unknown, strengths == 0, (strengths < 1) & (sight.heads > 1)],
+            [wrong, self.unknown, strengths == 0, (strengths < 1) & (visibility.heads > 1)],
             [*"×?·+"],
             "#",
         ).tolist()
         tops, sides = self.names(np.array(self.keys)), [f"q{query}" for query in self.queries]
-        sides = self.names(sight.places[row, self.queries]) if sight.aligned else sides
+        sides = self.names(visibility.places[row, self.queries]) if visibility.aligned else sides
         pitch = 28 if max(strengths.shape) <= 16 else 20
         size = pitch - 2
         turned = longest > size - 2
@@ -165,7 +194,7 @@ class _Grid:
                 items.append(Cell(x, y, size, size, look._replace(token=token)))
                 items.append(Cell(x, _TITLE, size, above, lit))
         lines = [["", *map(_spoken, tops, self.documents)]]
-        if sight.documents[row].max() > 0:
+        if visibility.documents[row].max() > 0:
             lines.insert(0, ["document", *(str(n) * (n >= 0) for n in self.documents.tolist())])
         for name, owner, blind, line_signs in zip(
             sides, self.owners, self.blind, signs, strict=True
@@ -176,72 +205,65 @@ class _Grid:
 
     def overview(self) -> Scene:
         shares, wrong = self._binned()
-        ends = list(dict.fromkeys([self.queries[0], self.queries[-1]]))
-        down = [self.sight.query_name(self.row, query) for query in ends]
+        first, last = (self.visibility.query_name(self.row, self.queries[end]) for end in (0, -1))
         across = f"t{self.keys[0]}", f"t{self.keys[-1]}"
-        left, top = _TITLE + 14 + round(text_width(down[-1], "small")), _TITLE + 26
-        box = left, top, _SIDE, (tall := min(_SIDE, 28 * len(self.queries)))
+        unknown = np.broadcast_to(averaged(self.unknown[None], (1, _SIDE)) == 1, shares.shape)
+        coarse = averaged(shares, _SKETCH)
+        cases = averaged(wrong, _SKETCH) > 0, averaged(unknown, _SKETCH) == 1, coarse == 0
+        signs = np.select([*cases, coarse < 1], [*"×?·+"], "#")
+        span = f"{first} to {last} down, {' to '.join(across)} across; + is partly seen"
+        words = "\n".join([span, *map("".join, signs)])
+
         # Even one seen cell in a pixel shows, and a fault is drawn larger than it is.
-        key = Face("", tint=0.04), *(Face("", 0, tint=0.2 + n / 10) for n in range(1, 7))
-        pixels = np.ceil(shares * 6).astype(np.uint8)
-        pixels[:, _pooled(self.unknown[None], 1, _SIDE)[0] == 1] = len(key)
-        marks = (_pooled(wrong, _SIDE // _MARK, _SIDE // _MARK) > 0).astype(np.uint8)
-        items: list[Item] = [
-            Raster(*box, pixels, (*key, Face("", padding=True))),
-            *[Raster(*box, marks, (Face("", clear=True), Face("", "fault", tint=0.85)))]
-            * bool(marks.any()),
-            Label(left, top - 17, across[0], "small", "muted", "start"),
-            Label(left + _SIDE, top - 17, across[1], "small", "muted", "end"),
-            *(
-                Label(left - 12, top + y, name, "small", "muted", "end")
-                for name, y in zip(down, (7, tall - 7), strict=False)
-            ),
-        ]
-        coarse, unknown = _pooled(shares, 12, 36), _pooled(self.unknown[None], 1, 36) == 1
-        signs = np.select(
-            [_pooled(wrong, 12, 36) > 0, unknown, coarse == 0, coarse < 1], [*"×?·+"], "#"
-        )
-        span = f"{' to '.join(down)} down, {' to '.join(across)} across; + is partly seen"
-        return self._framed(items, *box, "\n".join([span, *map("".join, signs)]))
+        pixels = np.where(unknown, len(_SHADES) - 1, np.ceil(shares * 6)).astype(np.uint8)
+        drawn = image(pixels, (first, last), across, key=_SHADES, width=_SIDE, words=words)
+        under = next(item for item in drawn.blocks[0].items if isinstance(item, Raster))
+        marks = (averaged(wrong, (_SIDE // _MARK, _SIDE // _MARK)) > 0).astype(np.uint8)
+        key = Face("", clear=True), Face("", "fault", tint=0.85)
+        return overlay(drawn, drawing([under._replace(pixels=marks, key=key)], 0, 0))
 
     def _binned(self) -> tuple[np.ndarray, np.ndarray]:
         """For each pixel, the share of its cells that are seen, and whether any is a fault."""
-        sight, row, shares, wrong = self.sight, self.row, [], []
-        edges = _edges(len(self.keys), _SIDE)
-        faulty = sum((n[row] for n in sight.tally.faults.values()), np.zeros(sight.shape[1]))
-        for start, stop in pairwise(_edges(len(self.queries), _SIDE)):
+        visibility, row, shares, wrong = self.visibility, self.row, [], []
+        edges = bin_edges(len(self.keys), _SIDE)
+        faulty = sum(
+            (n[row] for n in visibility.tally.faults.values()), np.zeros(visibility.shape[1])
+        )
+        for start, stop in pairwise(bin_edges(len(self.queries), _SIDE)):
             total, marks = (
-                np.zeros(sight.starts.shape[1], np.int32),
-                np.zeros(sight.starts.shape[1], bool),
+                np.zeros(visibility.starts.shape[1], np.int32),
+                np.zeros(visibility.starts.shape[1], bool),
             )
-            for part, _, seen in sight.strips(row, self.queries[start:stop]):
+            for part, _, seen in visibility.strips(row, self.queries[start:stop]):
                 total += seen.sum(0, dtype=np.int32)
-                for cells in sight.faults(row, part, seen).values() if faulty[part].any() else ():
+                for cells in (
+                    visibility.faults(row, part, seen).values() if faulty[part].any() else ()
+                ):
                     marks |= cells.any(0)
-            total, marks = (sight.by_key(row, line, self.across) for line in (total, marks))
+            total, marks = (visibility.by_key(row, line, self.across) for line in (total, marks))
             marks[0] |= self.blind[start:stop].any()
             shares.append(np.add.reduceat(total, edges[:-1]) / np.diff(edges) / (stop - start))
             wrong.append(np.logical_or.reduceat(marks, edges[:-1]))
         return np.array(shares), np.array(wrong)
 
     def _wrong(self, part: slice, seen: np.ndarray) -> np.ndarray:
-        faults = self.sight.faults(self.row, part, seen).values()
-        return self.sight.by_key(self.row, sum(faults, np.zeros_like(seen)), self.across)
+        faults = self.visibility.faults(self.row, part, seen).values()
+        return self.visibility.by_key(self.row, sum(faults, np.zeros_like(seen)), self.across)
 
     def names(self, steps: np.ndarray) -> list[str]:
         field, options = self.field, self.options
         if field is None or not (field.holds_ids or "str" in field.dtype):
             return [f"t{step}" for step in steps]
-        held = field.steps(int(self.sight.rows[self.row]), steps)
+        held = field.steps(int(self.visibility.rows[self.row]), steps)
         return [spell(step, options.vocab, undrawable=options.undrawable) for step in held]
 
     def _framed(self, items: list[Item], x: int, y: int, wide: int, tall: int, words: str) -> Scene:
         """With the name of each axis, and along it a bar in the colours of the documents."""
-        above, beside = _AXES[self.sight.measured]
+        above, beside = _AXES[self.visibility.measured]
         key = *(Face("", ink, tint=1) for ink in range(_COLOURS)), Face("", padding=True)
         top, side = (
             np.where(own == PAD, _COLOURS, (self.ink + own.clip(0)) % _COLOURS)
-            for own in (a[_edges(len(a), 1024)[:-1]] for a in (self.documents, self.owners))
+            for own in (a[bin_edges(len(a), 1024)[:-1]] for a in (self.documents, self.owners))
         )
         bottom = max(y + tall, length := text_width(beside, "body"))
         frame = (
@@ -261,13 +283,3 @@ def _table(lines: list[list[str]]) -> str:
     widths = [max(map(columns, column)) for column in zip(*lines, strict=True)]
     padded = (zip(line, widths, strict=True) for line in lines)
     return "\n".join(" ".join(" " * (n - columns(s)) + s for s, n in p).rstrip() for p in padded)
-
-
-def _edges(size: int, most: int) -> np.ndarray:
-    return np.arange(min(size, most) + 1) * size // min(size, most)
-
-
-def _pooled(values: np.ndarray, down: int, across: int) -> np.ndarray:
-    rows, keys = _edges(len(values), down), _edges(values.shape[1], across)
-    sums = np.add.reduceat(np.add.reduceat(values * 1.0, rows[:-1]), keys[:-1], 1)
-    return sums / np.outer(np.diff(rows), np.diff(keys))

@@ -1,0 +1,1 @@
+"""Masks of queries by keys, and who sees whom under them."""
