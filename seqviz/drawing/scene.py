@@ -29,7 +29,7 @@ class Face(NamedTuple):
     ink: Ink = "muted"
     padding: bool = False  # hatched
     tint: float = 0.25  # how much of the ink is in the fill
-    marked: bool = False  # heavy outline in the picture, "!" in the text
+    marked: bool = False  # heavy outline in the picture, »guillemets« in the text
     faded: bool = False
     token: Token | None = None  # cells that share one light up together
     time: int | None = None  # when an RNN reads it
@@ -37,6 +37,11 @@ class Face(NamedTuple):
     clear: bool = False  # no fill, so that the image below shows
     underlined: bool = False
     pointed: bool = False  # drawn only while its token is pointed at or focused
+
+    def in_text(self) -> str:
+        """The cell as a terminal shows it."""
+        text = f"({self.text})" if self.padding else self.text
+        return f"»{text}«" if self.marked else text
 
 
 class Cell(NamedTuple):

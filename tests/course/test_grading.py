@@ -92,7 +92,7 @@ def test_the_smallest_failing_case_is_drawn_with_the_wrong_cells_marked():
     verdict = course.grade("01/mask", wrong_from_three_rows)
     given, expected, yours = str(verdict).replace("Your", "Expected").split("Expected")
     assert "lengths = [2, 1, 4]" in given
-    assert (expected.count("!"), yours.count("!")) == (0, 1)
+    assert (expected.count("»"), yours.count("»")) == (0, 1)
     assert "image/png" in verdict._repr_mimebundle_()[0]
 
 
@@ -213,9 +213,11 @@ def test_an_odd_result_gets_a_verdict(kind):
 )
 def test_a_wrong_prediction_is_marked_once_and_the_answer_kept_back(guess, code, marked):
     verdict = course.grade("02/predict", guess)
-    assert (verdict.code, str(verdict).count("!")) == (code, 1)
+    assert (verdict.code, str(verdict).count("»")) == (code, 1)
     assert marked in str(verdict)
-    cells = str(verdict).splitlines()[-1].replace("!", " ").replace("?", " ").split()
+    cells = (
+        str(verdict).splitlines()[-1].replace("»", " ").replace("«", " ").replace("?", " ").split()
+    )
     assert cells == list(map(str, guess))
     assert "should be" not in str(verdict)
     assert "Expected" not in str(verdict)

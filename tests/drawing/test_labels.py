@@ -142,7 +142,7 @@ def test_one_marked_cell_shows_in_every_view_and_size(view, rows, width):
     each = [Options(view, marks={"fault": marks} if f is batch.main else {}) for f in batch.fields]
     picture = sv.Picture(draw(batch, each))
     assert (abs(pixels_of(picture) - (0xC8, 0x4A, 0)).max(axis=2) < 12).sum() > 50
-    assert "!" in str(picture)
+    assert "»" in str(picture)
 
 
 def test_the_legend_holds_for_left_padding():

@@ -46,21 +46,21 @@ def test_the_packed_view_as_text():
         "At t1 the RNN reads data[4:7], for #1, #3, #0. h_n is now final for #0.",
         "1  Padded\n(batch=4, time=5)\n"
         "    t0   t1   t2   t3   t4  len\n"
-        "#0   t   o!  (0)  (0)  (0)    2\n"
-        "#1   m   o!    d    e    l    5\n"
+        "#0   t  »o«  (0)  (0)  (0)    2\n"
+        "#1   m  »o«    d    e    l    5\n"
         "#2   a  (0)  (0)  (0)  (0)    1\n"
-        "#3   p   a!    d    s  (0)    4",
+        "#3   p  »a«    d    s  (0)    4",
         "2  Sorted, longest first\nsorted_indices = [1, 3, 0, 2]\n"
         "             t0   t1   t2   t3   t4  len  h_n\n"
-        "         #1   m   o!    d    e    l    5  t4\n"
-        "         #3   p   a!    d    s  (0)    4  t3\n"
-        "         #0   t   o!  (0)  (0)  (0)    2  t1✓\n"
+        "         #1   m  »o«    d    e    l    5  t4\n"
+        "         #3   p  »a«    d    s  (0)    4  t3\n"
+        "         #0   t  »o«  (0)  (0)  (0)    2  t1✓\n"
         "         #2   a  (0)  (0)  (0)  (0)    1  t0✓\n"
         "batch_sizes   4    3    2    2    1",
         "3  Packed: read down each column, skip the padding\n"
         "data (12,)   batch_sizes = [4, 3, 2, 2, 1]\n"
         "t0  data[0:4]    m#1  p#3  t#0  a#2\n"
-        "t1  data[4:7]    o!#1  a!#3  o!#0\n"
+        "t1  data[4:7]    »o«#1  »a«#3  »o«#0\n"
         "t2  data[7:9]    d#1  d#3\n"
         "t3  data[9:11]   e#1  s#3\n"
         "t4  data[11:12]  l#1",

@@ -1,4 +1,4 @@
-"""A Scene as a text grid: (0) is padding, and ! marks a cell."""
+"""A Scene as a text grid: (0) is padding, and »7« is a marked cell."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ def _table(block: Block) -> str | None:
         if isinstance(item, Label):
             entries[round(item.y), round(item.x)] = item.text
         elif isinstance(item, Cell):
-            text = f"({item.face.text})" if item.face.padding else item.face.text
             middle = round(item.y + item.height / 2), round(item.x + item.width / 2)
-            entries[middle] = f"{text}!" if item.face.marked else text
+            entries[middle] = item.face.in_text()
     widths: dict[int, int] = {}
     for (_, x), text in sorted(entries.items(), key=lambda entry: entry[0][1]):
         widths[x] = max(widths.get(x, 0), columns(text))

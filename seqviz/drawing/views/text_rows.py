@@ -122,8 +122,9 @@ def _in_text(words: Sequence[Word]) -> str:
     """What is underlined stands in square brackets."""
 
     def spelled(word: Word) -> str:
-        text = f"({word.face.text})" if word.face.padding else word.face.text
-        text += f"/{word.below}" * bool(word.below) + "!" * word.face.marked
+        text = word.face.in_text()
+        if word.below:
+            text += f"/{word.below}"
         return f"{word.above}| {text}" if word.above else text
 
     parts = groupby(words, lambda word: word.face.underlined)

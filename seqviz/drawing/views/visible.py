@@ -106,12 +106,12 @@ class VisibleCells:
         return Face(spell_value(pad, self.options.vocab, self.options.undrawable), padding=True)
 
     def marks_in_words(self) -> list[str]:
-        """For the text of an image, which has no cell to put a "!" on."""
+        """For the text of an image, which has no cell to mark."""
         said = []
         for ink, cells in self.options.marks.items():
             if (flags := cells[self.rows, self.times.start : self.times.stop]).any():
                 rows = listed(self.rows[flags.any(axis=1)], 8)
-                said.append(f"! {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
+                said.append(f"» {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
         return said
 
     def note(self, face: Face | None, address: str) -> None:
