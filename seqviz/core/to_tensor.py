@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ from .reading.stores import Rows
 from .wording import brief
 
 MAX_VALUES = 2**31
-_COARSE = 2**20  # from here on, float32 counts in eighths or worse
+_EXACT = 2**53  # past this, float64 skips whole numbers
 _COLLATE = """\
 def collate(items):
     sequences, labels = zip(*items)
@@ -45,8 +45,10 @@ def to_tensor(
 
     With `steps="same"`, all steps have one shape, which is kept. "flatten" ravels each step and
     pads it to the widest, as an LSTM wants. "pad" pads each axis of a step, so that positions keep
-    their meaning. A None step is all padding, and counts in the length. Integers become int64,
-    and floats or a mix float32, unless you pass a torch `dtype`.
+    their meaning. A None step is all padding, and counts in the length.
+
+    Integers become int64, and Python floats float32. Arrays and tensors keep their float dtype, and
+    a mix is promoted. A number that this would move by 1 or more is an error: pass a torch `dtype`.
     """
     torch = require("torch")
     if batch_first is None or side is None:
@@ -68,7 +70,7 @@ def to_tensor(
     shape = (len(rows), int(lengths.max()), *step)
     _check_shape(shape)
     target = dtype or _natural_dtype(store, lengths, pad, torch)
-    filler = _Filler(torch, target, asked=dtype is not None, flatten=steps == "flatten")
+    filler = _Filler(torch, target, may_round=dtype is not None, flatten=steps == "flatten")
     if device is None:
         device = next((found for row in store.rows if (found := _device(row, torch))), "cpu")
     padded = filler.cast(np.array(pad), "pad").to(device).expand(shape).contiguous().clone()
@@ -77,7 +79,6 @@ def to_tensor(
         contents = store.row_contents[index]
         whole = contents.regular and not contents.has_none and len(contents.shapes) == 1
         filler.row(padded[index, start : start + length], row, f"Row {index}", whole)
-    filler.warn_of_merges()
     return padded if batch_first else padded.transpose(0, 1).contiguous(), torch.tensor(lengths)
 
 
@@ -141,8 +142,10 @@ def _natural_dtype(store: Rows, lengths: np.ndarray, pad: float, torch: Any) -> 
     names = {
         n for row, size in zip(store.row_contents, lengths, strict=True) if size for n in row.dtypes
     }
-    if any("complex" in name for name in names):
-        return torch.complex64
+    python = {"float": torch.float32, "complex": torch.complex64}
+    if floats := [name for name in names if "float" in name or "complex" in name]:
+        kept = (python.get(name) or getattr(torch, name, torch.float64) for name in floats)
+        return reduce(torch.promote_types, kept)
     if names and all(name.startswith("bool") for name in names) and pad in (0, 1):
         return torch.bool
     whole = names and all("int" in name or "bool" in name for name in names)
@@ -157,10 +160,10 @@ def _device(row: Any, torch: Any) -> Any:
 class _Filler:
     """Writes values into the padded tensor, refusing a cast that would lose them."""
 
-    def __init__(self, torch: Any, dtype: Any, *, asked: bool, flatten: bool) -> None:
-        self.torch, self.dtype, self.asked, self.flatten = torch, dtype, asked, flatten
-        self.large: list[np.ndarray] = []  # numbers that float32 might not tell apart
-        self.uncast: list[Any] = []  # and tensors that may hold what they are rounded to
+    def __init__(self, torch: Any, dtype: Any, *, may_round: bool, flatten: bool) -> None:
+        self.torch, self.dtype, self.flatten = torch, dtype, flatten
+        self.fractional = dtype.is_floating_point or dtype.is_complex
+        self.may_round = may_round and self.fractional  # the caller named a float dtype
 
     def row(self, target: Any, row: Any, name: str, whole: bool) -> None:
         if whole and (is_array(row) or not _holds_arrays(row)):
@@ -188,7 +191,7 @@ class _Filler:
     def cast(self, value: Any, name: str) -> Any:
         torch, source = self.torch, value
         if not isinstance(value, torch.Tensor):
-            array = self._array(value)
+            array = self._array(value, name)
             if np.ma.is_masked(value):
                 raise TypeError(f"{name} has masked values.\nChoose what they are: .filled(0).")
             if array.dtype.kind not in "biufc":
@@ -201,53 +204,47 @@ class _Filler:
                 array.astype(array.dtype.name, order="C").view(array.dtype.name)
             )
         if source.dtype == self.dtype:
-            self.uncast.append(source)
             return source
         if source.is_complex() and not self.dtype.is_complex:
             raise TypeError(
                 f"{name} is complex, which {self.dtype} cannot hold.\nLeave out dtype=."
             )
         result = source.to(self.dtype)
-        before, after = to_numpy(source), to_numpy(result)
-        rounds = self.dtype.is_floating_point or self.dtype.is_complex
-        lost = np.isfinite(before) & ~np.isfinite(after) if rounds else before != after
+        before = to_numpy(source)
+        # A pad value that is rounded no longer marks the padding, whoever chose the dtype.
+        lost = self._lost(before, to_numpy(result), may_round=self.may_round and name != "pad")
         if lost.any():
             raise ValueError(
-                f"{name} holds {before[lost][0]}, which {self.dtype} cannot.\n"
+                f"{name} holds {before[lost][0]}, which {self.dtype} cannot: it would become "
+                f"{to_numpy(result)[lost].item(0)}.\n"
                 "Pass a dtype= that holds it, such as torch.float64."
             )
-        if self.dtype == torch.float32 and not self.asked and name != "pad":
-            self.large.append(before[(abs(before) >= _COARSE) & np.isfinite(before)])
         return result
 
-    def _array(self, value: Any) -> np.ndarray:
-        array = to_numpy(list(value) if is_list(value) else value)
-        wants_whole = not (self.dtype.is_floating_point or self.dtype.is_complex)
-        if (
-            wants_whole
-            and is_list(value)
-            and array.dtype == float
-            and np.isfinite(array).all()
-            and (array % 1 == 0).all()
-        ):
-            # One float among them has made NumPy round the integers past 2**53.
-            exact = np.array(np.frompyfunc(int, 1, 1)(np.array(value, object)).tolist())
-            return exact if exact.dtype.kind in "iu" else array
-        return array
+    def _lost(self, before: np.ndarray, after: np.ndarray, *, may_round: bool) -> np.ndarray:
+        """True where a cast has changed a value by more than it may."""
+        if not self.fractional:
+            return before != after
+        if may_round:
+            return np.isfinite(before) & ~np.isfinite(after)
+        if before.dtype.kind in "biu":
+            return np.asarray(before.astype(object) != after)  # NumPy would compare them as floats
+        with np.errstate(invalid="ignore"):  # inf - inf
+            return abs(before - after) >= 1
 
-    def warn_of_merges(self) -> None:
-        if not any(map(len, self.large)):
-            return
-        kept = (part[abs(part) >= _COARSE] for part in map(to_numpy, self.uncast))
-        distinct = sorted({value for part in (*self.large, *kept) for value in part.tolist()})
-        merged = np.flatnonzero(np.diff(np.array(distinct, np.float32)) == 0)
-        if len(merged):
-            one, other = (f"{value:.15g}" for value in distinct[merged[0] : merged[0] + 2])
-            warnings.warn(
-                f"float32 cannot tell {one} from {other}. To keep such numbers apart, pass "
-                "dtype=torch.float64, or subtract an offset first.",
-                stacklevel=3,
-            )
+    def _array(self, value: Any, name: str) -> np.ndarray:
+        if not is_list(value):
+            return to_numpy(value)
+        array = to_numpy(list(value))
+        if array.dtype == float and not self.may_round and (huge := abs(array) >= _EXACT).any():
+            # One float in a list makes NumPy round its integers, before any cast of ours.
+            exact = np.array(value, object)[huge]
+            if len(rounded := exact[exact != array[huge]]):
+                raise ValueError(
+                    f"{name} holds {rounded[0]} among floats, and no float can hold it.\n"
+                    "Make them all integers, or pass dtype=torch.float64 to round it."
+                )
+        return array
 
 
 def _holds_arrays(value: Any) -> bool:

@@ -1,4 +1,5 @@
 import enum
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_sequence
+from torch.utils.data import default_collate
 
 import seqviz as sv
 from tests.containers import CONTAINERS, numbered, padded, tensors
@@ -73,7 +75,7 @@ def test_every_value_of_every_step_is_kept(shapes):
 )
 def test_flattened_float64_arrays_go_through_an_lstm(shapes, width):
     rows = [[step.astype(np.float64) for step in row] for row in arrays(shapes)]
-    batch, lengths = sv.to_tensor(rows, steps="flatten", batch_first=False)
+    batch, lengths = sv.to_tensor(rows, steps="flatten", batch_first=False, dtype=torch.float32)
     _, (hidden, _) = torch.nn.LSTM(width, 6)(
         pack_padded_sequence(batch, lengths, enforce_sorted=False)
     )
@@ -110,13 +112,72 @@ def test_types_and_odd_rows(rows, options, expected):
     )
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [[[1_700_000_001, 0.5], [1_700_000_002]], [np.array([1_700_000_001.0, 1_700_000_002.0])]],
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("make", [np.asarray, torch.from_numpy, tf.constant, list])
+def test_arrays_and_tensors_keep_their_dtype_as_in_default_collate(make, dtype):
+    row = np.array([151.209290, 151.209293, 1 / 3], dtype)
+    batch, _ = sv.to_tensor([make(row), make(row)])
+    torch.testing.assert_close(batch, default_collate([row, row]), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("first", FLOATS)
+@pytest.mark.parametrize("second", FLOATS)
+def test_a_mix_is_promoted_as_in_stack(first, second):
+    rows = [torch.tensor([1 / 3, 3001.3], dtype=dtype) for dtype in (first, second)]
+    torch.testing.assert_close(sv.to_tensor(rows)[0], torch.stack(rows), rtol=0, atol=0)
+
+
+INTEGERS = st.integers(-(2**63), 2**63 - 1) | st.integers(-300, 300)
+REALS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1e8, 1e8)
+ROW = st.one_of(
+    st.lists(INTEGERS | REALS, min_size=1, max_size=3),
+    st.lists(INTEGERS, min_size=1, max_size=3).map(np.array),
+    st.lists(REALS, min_size=1, max_size=3).map(np.array),
+    st.builds(
+        torch.tensor, st.lists(st.floats(-999, 999), min_size=1), dtype=st.sampled_from(FLOATS)
+    ),
 )
-def test_merging_whole_numbers_warns(rows):
-    with pytest.warns(UserWarning, match="1700000001 from 1700000002.*dtype="):
-        sv.to_tensor(rows)
+
+
+@given(st.lists(ROW, min_size=1, max_size=3), INTEGERS)
+def test_no_number_moves_by_one_and_no_float_of_an_array_moves_at_all(rows, pad):
+    try:
+        batch, _ = sv.to_tensor(rows, pad=pad)
+    except ValueError as error:
+        assert "dtype=" in str(error)
+        return
+    for row, kept in zip(rows, batch.tolist(), strict=True):
+        given = row if isinstance(row, list) else row.tolist()
+        padded = given + [pad] * (len(kept) - len(given))
+        assert all(abs(Fraction(a) - Fraction(b)) < 1 for a, b in zip(padded, kept, strict=True))
+        if "float" in str(getattr(row, "dtype", "")):
+            assert kept[: len(given)] == given
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ([[20240101, 0.5], [20240103]], {}),
+        ([torch.tensor([16777216.0]), [16777217]], {}),
+        ([[1.7e9 + 0.25, 1.7e9 + 30.5]], {}),
+        ([np.array([0.5]), [2**53 + 1]], {}),
+        ([np.array([0.5]), [2**53 + 1, 0.5]], {}),
+        ([[2**53 + 1, 1.0]], {"dtype": torch.int64}),
+        ([[1.5, 2.5], [3.5]], {"pad": -999, "dtype": torch.bfloat16}),
+    ],
+)
+def test_a_number_that_would_move_by_one_or_more_is_refused(rows, options):
+    with pytest.raises(ValueError, match="dtype="):
+        sv.to_tensor(rows, **options)
+
+
+def test_a_dtype_that_is_named_holds_the_values_or_rounds_them():
+    times = [1.7e9 + 17, 1.7e9 + 3617]
+    assert sv.to_tensor([times], dtype=torch.float64)[0].tolist() == [times]
+    assert sv.to_tensor([times], dtype=torch.float32)[0].equal(torch.tensor([times]))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +189,7 @@ def test_merging_whole_numbers_warns(rows):
         ([[1], [2, 3]], {"pad": np.nan}, "pad holds nan"),
         ([[1.5]], {"dtype": torch.int64}, "Row 0 holds 1.5"),
         ([[300]], {"dtype": torch.uint8}, "Row 0 holds 300"),
+        ([[1e9]], {"dtype": torch.float16}, "would become inf"),
         ([[1e300]], {}, "torch.float64"),
         ([[2**63]], {}, "cannot"),
         ([[-1, 2**63]], {}, "cannot"),
@@ -190,24 +252,6 @@ def test_every_kind_of_integer_stays_whole(row):
 def test_none_is_no_order_or_side(keyword):
     with pytest.raises(TypeError, match=f"{keyword} is None"):
         sv.to_tensor([[1], [2, 3]], **{keyword: None})
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        [[1.7e9 + 0.25, 1.7e9 + 30.5]],
-        [torch.tensor([16777216.0]), [16777217]],
-        [np.array([2460000.51]), np.array([2460000.53])],
-    ],
-)
-def test_timestamps_that_float32_merges_are_warned_of(rows):
-    with pytest.warns(UserWarning, match="cannot tell"):
-        sv.to_tensor(rows)
-
-
-def test_a_float_in_the_row_does_not_round_an_int64():
-    padded, _ = sv.to_tensor([[2**53 + 1, 1.0]], dtype=torch.int64)
-    assert padded.tolist() == [[2**53 + 1, 1]]
 
 
 def test_an_empty_step_is_padded_to_any_rank():
