@@ -9,13 +9,13 @@ import numpy as np
 from ...core.errors import check_flags
 from ...core.reading import ReadOptions
 from ...drawing.painters.palette import palette_for
+from ..experiment.calling import caller_for
+from ..experiment.plans import plans
+from ..experiment.running import Runner
+from ..experiment.watching import Watch
 from ..report import Report
-from .calling import caller_for
 from .experiment import Experiment
-from .plans import plans
-from .running import Runner
 from .verdict import verdict
-from .watching import Watch
 
 __all__ = ["probe"]
 MOST_CALLS, CALLS_PER_OPTION = 20, 5

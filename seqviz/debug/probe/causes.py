@@ -4,10 +4,10 @@ import numpy as np
 
 from ...core.frameworks import is_a
 from ...core.roles import named
-from .calling import MASKS, parameters_of
+from ..experiment.calling import MASKS, parameters_of
+from ..experiment.plans import Row
 from .experiment import Difference, Experiment
 from .layers import Culprit
-from .plans import Row
 from .trials import AGAIN, ALONE, FRESH, FUTURE, NEIGHBOURS, ORDER, PADS, TRAINING, WIDER, Trial
 
 _EVAL = "Call model.eval() first (in Keras, pass training=False)"

@@ -7,10 +7,10 @@ import numpy as np
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import key_of, label_of
 from ...core.wording import brief, listed
+from ..experiment.outputs import WHOLE, sources_of
 from ..report import Finding
 from .causes import CAUSES
 from .experiment import Experiment, is_finite
-from .outputs import WHOLE, sources_of
 from .trials import ALONE, FRESH, ORDER, PADS, TRAINING, TRIALS, WIDER, Trial, has_padding
 
 _CLUE = (

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.frameworks import FLOAT32
-from .outputs import Output, gap
-from .plans import Plan, Row
-from .running import Runner
-from .tolerance import Given, Tolerance
+from ..experiment.outputs import Output, gap
+from ..experiment.plans import Plan, Row
+from ..experiment.running import Runner
+from ..experiment.tolerance import Given, Tolerance
 from .training import Training
 from .trials import AGAIN, FAULTS, FRESH, PADS, RANDOM, TRAINING, TRIALS, Pair, Trial
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frameworks import FLOAT32, dtype_name, is_array, to_numpy
+from ..experiment.outputs import gap, readings
+from ..experiment.plans import Plan
+from ..experiment.results import Results, feature_axes, folded, leaves, plain
+from ..experiment.running import scaled
+from ..experiment.watching import has_weights
 from .experiment import Difference, Experiment
-from .outputs import gap, readings
-from .plans import Plan
-from .results import Results, feature_axes, folded, leaves, plain
-from .running import scaled
 from .training import largest
 from .trials import ORDER, PADS, Trial
-from .watching import has_weights
 
 _NONE = np.zeros(0)
 Visit = tuple[int, int]  # a layer's id, and which of its calls

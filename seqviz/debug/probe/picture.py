@@ -8,11 +8,11 @@ from ...core.wording import brief
 from ...drawing.fonts import text_width
 from ...drawing.scene import MAX_WIDTH, Face, Ink, Label, Scene, drawing, prose, stack, unspoken
 from ...drawing.views.grid import grid
+from ..experiment.plans import Row
+from ..experiment.results import FOLD
+from ..experiment.running import Runner
 from ..report import Level, Report
 from .experiment import Difference, Experiment
-from .plans import Row
-from .results import FOLD
-from .running import Runner
 from .training import largest
 from .trials import AGAIN, ALONE, FRESH, PADS, RANDOM, TRIALS, Trial
 

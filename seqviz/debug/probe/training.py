@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frameworks import FLOAT32, is_a, like, to_numpy
-from .outputs import gap
-from .plans import Plan
-from .results import leaves, plain
-from .running import Runner
+from ..experiment.outputs import gap
+from ..experiment.plans import Plan
+from ..experiment.results import leaves, plain
+from ..experiment.running import Runner
 
 
 class Trace(NamedTuple):

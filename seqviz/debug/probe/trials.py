@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .outputs import Output
-from .plans import MOST, Plan, Row, documents_in
-from .running import Runner
+from ..experiment.outputs import Output
+from ..experiment.plans import MOST, Plan, Row, documents_in
+from ..experiment.running import Runner
 
 Pair = tuple[Plan, Plan]
 Cells = Iterator[tuple[Row, int, np.ndarray, np.ndarray]]  # a row from some step on, in two plans

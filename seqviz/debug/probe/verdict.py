@@ -7,12 +7,12 @@ import numpy as np
 
 from ...core.wording import count, listed, printable
 from ...drawing.picture import Picture
+from ..experiment.outputs import WHOLE, sources_of
 from ..report import LEVELS, Finding, Report
 from .causes import CAUSES, diagnose, owner
 from .doubts import doubts, untested
 from .experiment import Difference, Experiment
 from .layers import Culprit, LayerSearch
-from .outputs import WHOLE, sources_of
 from .picture import evidence, framed
 from .trials import (
     AGAIN,

@@ -14,7 +14,7 @@ from ...core.masks.visibility import Visibility, declared
 from ...core.reading import Batch, Field, ReadOptions
 from ...core.roles import named
 from ...drawing.views import Options
-from ..probe.calling import one_batch
+from ..experiment.calling import one_batch
 from ..report import Finding, Report
 from .verdict import Look, crossings, empty_lines, report, settings
 

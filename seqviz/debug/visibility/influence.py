@@ -8,10 +8,10 @@ from typing import Any
 
 from ...drawing.views import Options
 from ...drawing.views.visible import window
-from ..probe.calling import caller_for
-from ..probe.plans import Plan, Row
-from ..probe.running import Runner
-from ..probe.watching import Watch
+from ..experiment.calling import caller_for
+from ..experiment.plans import Plan, Row
+from ..experiment.running import Runner
+from ..experiment.watching import Watch
 from ..report import Report
 from .measuring import Measurement, Unmeasurable
 from .verdict import Look, report, settings

@@ -10,11 +10,11 @@ import numpy as np
 
 from ...core.masks.visibility import ANY, PAD, Visibility
 from ...core.wording import listed, printable
-from ..probe.outputs import Output
-from ..probe.plans import Plan, Row, documents_in
-from ..probe.results import leaves
-from ..probe.running import Runner
-from ..probe.tolerance import Tolerance
+from ..experiment.outputs import Output
+from ..experiment.plans import Plan, Row, documents_in
+from ..experiment.results import leaves
+from ..experiment.running import Runner
+from ..experiment.tolerance import Tolerance
 from ..report import Finding, Report
 from .verdict import blind, crossings
 
