@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 INTRO = """\
 # Troubleshooting
 
-Search this page for a few words of your error, without its numbers. Or, just after it, run:
+Find your error here by a few of its words, without its numbers. The course's site also takes the
+whole traceback, in its search box. Or, just after the error, run:
 
 ```python
 import seqviz as sv
@@ -63,11 +64,14 @@ def entry(rule: Rule, messages: list[str]) -> str:
     # A GPU or another release may use words that were not raised here. Short ones are too vague.
     wordings = [w for w in (*rule.says, *rule.proof) if len(w) > 30]
     quotes += [f"… {w} …" for w in wordings if not any(holds(quote, [w]) for quote in quotes)]
-    quoted = "\n".join(quotes)
+    # A list wraps on a narrow screen, where a block of code would not.
+    quoted = "\n".join(f"- `` {quote} ``" if "`" in quote else f"- `{quote}`" for quote in quotes)
     fix = f"{rule.fix}\n\n```python\n{rule.example.strip()}\n```"
     if rule.fix_of:
-        fix = f"As for [{rule.fix_of}](#{rule.fix_of})."
-    return f"### {rule.code}\n\n```text\n{quoted}\n```\n\n{rule.cause}\n\n**Fix.** {fix}\n"
+        other = next(other for other in rules() if other.code == rule.fix_of)
+        fix = f"See [{other.title}](#{other.code})."
+    heading = f'<a id="{rule.code}"></a>\n\n### {rule.title}'
+    return f"{heading}\n\n{quoted}\n\n{rule.cause}\n\n**Fix.** {fix}\n"
 
 
 def page() -> str:

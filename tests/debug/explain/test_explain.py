@@ -174,8 +174,8 @@ def test_every_rule_has_a_case():
 
 @pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.code)
 def test_the_guide_quotes_the_error_and_gives_the_same_fix(rule):
-    section = GUIDE.split(f"\n### {rule.code}\n")[1].split("\n#")[0]
-    quoted = re.search(r"```text\n(.*?)\n```", section, flags=re.DOTALL)[1].split("\n")
+    section = GUIDE.split(f'<a id="{rule.code}"></a>\n\n### {rule.title}\n')[1].split("\n#")[0]
+    quoted = re.findall(r"^- `.*", section, flags=re.MULTILINE)
     for wording in (w for w in (*rule.says, *rule.proof) if len(w) > 30):
         assert any(holds(line, [wording]) for line in quoted), wording
     fix = [f"(#{rule.fix_of})"] if rule.fix_of else [rule.fix, rule.example.strip()]
@@ -184,7 +184,7 @@ def test_the_guide_quotes_the_error_and_gives_the_same_fix(rule):
 
 
 def test_the_guide_has_no_other_entries():
-    assert re.findall(r"^### (.*)", GUIDE, flags=re.MULTILINE) == [rule.code for rule in rules()]
+    assert re.findall(r"^### (.*)", GUIDE, flags=re.MULTILINE) == [rule.title for rule in rules()]
 
 
 def test_a_notebook_gets_wrapped_prose_and_whole_code():
