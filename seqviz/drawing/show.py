@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from ..core.layout import Side
-from ..core.masks.entries import is_query_by_key
 from ..core.reading import Batch, ReadOptions, read
 from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
+from .scene import stack
 from .views import Options, captions, draw, titled
-from .views.query_by_key import bare_mask
+from .views.picking import as_a_mask
 from .views.spelling import vocab_from
 
 
@@ -57,9 +57,8 @@ def show(
     """
     how = ReadOptions.among(locals())
     stated = any(value is not None for value in (lengths, step, *vars(how).values()))
-    if view == "auto" and not stated and is_query_by_key(batch):
-        zoom = Options(rows=rows, times=times)
-        return picture_of(lambda lacking: bare_mask(batch, zoom, titled(title, lacking)), theme)
+    if view == "auto" and not stated and (mask_scene := as_a_mask(batch, rows, times)):
+        return picture_of(lambda lacking: stack(titled(title, lacking), mask_scene), theme)
     found, lookup = read(batch, lengths, how), vocab_from(vocab)
     names, end = vocab_from(tags, "tags"), how.special("eos")
     options = Options(view, lookup, rows, times, step, pad=how.pad, tags=names, end=end)

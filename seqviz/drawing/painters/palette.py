@@ -90,7 +90,7 @@ def paint_of(face: Face, palette: Palette) -> Paint:
 
 def _on_scale(level: float, palette: Palette) -> str:
     if math.isnan(level):
-        return palette.good  # the one hue that is far from both ends
+        return palette.text  # far from both ends, and not the green that means right
     place = (level + 1) / 2 * (len(palette.scale) - 1)
     below = min(int(place), len(palette.scale) - 2)
     return mix(palette.scale[below], palette.scale[below + 1], place - below)

@@ -12,9 +12,9 @@ from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
 from .choice import VIEWS, view_of, views_for
 from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
-from .query_by_key import masks_in
+from .picking import masks_of, sections_of
 from .remarks import Remark
-from .sections import ByField, Section, sections
+from .section import ByField, Section
 from .visible import Options, VisibleCells
 
 __all__ = [
@@ -39,11 +39,11 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     each = _options_by_field(batch, options)
     first = next(iter(each.values()))
     above, said = titled(title, first.undrawable, first.width), set[Remark]()
-    found = sections(batch, each)
+    found = sections_of(batch, each)
     drawn = {visible.field.path for section in found for visible in section.all_visible}
     style: Style = "title" if not above.blocks else "heading" if len(found) > 1 else "body"
     parts = [_headed(section, style, said) for section in found]
-    parts += masks_in(batch, each.get(batch.main, first))
+    parts += masks_of(batch, each.get(batch.main, first))
     lines = [shorten(line, 200) for line in batch.context[:MAX_FIELDS]]
     if left_out := [field.name for field in batch.fields if field.path not in drawn] + [
         line.split(":")[0] for line in batch.context[MAX_FIELDS:]

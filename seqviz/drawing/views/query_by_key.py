@@ -88,11 +88,11 @@ def masks_in(batch: Batch, options: Options) -> Iterator[Scene]:
         yield prose(f"{entry.name} is not drawn. {error}", ink="warn", width=options.width)
 
 
-def bare_mask(value: Any, options: Options, title: Scene) -> Scene:
+def bare_mask(value: Any, options: Options) -> Scene:
     mask = read_mask(value)
     body = _headed("Attention mask", mask, declared(mask, None), None, options)
     said = 'Read as queries by keys; if it is a batch, pass view="padded".'
-    return stack(title, body, prose(said, ink="muted"))
+    return stack(body, prose(said, ink="muted"))
 
 
 def _headed(

@@ -60,7 +60,7 @@ class Scale(NamedTuple):
         ]
         x = left + _BAR + 6 + text_width(end, "small")
         if self.not_finite:
-            items.append(Cell(x + 16, 1, 14, 14, KEY[NOT_FINITE]._replace(ink="good")))
+            items.append(Cell(x + 16, 1, 14, 14, KEY[NOT_FINITE]._replace(ink="text")))
             items.append(Label(x + 35, 8, "NaN or inf", "small", "muted", "start"))
             x += 35 + text_width("NaN or inf", "small")
         return drawing(items, x, 16, f"Colours{name and ' of '}{name}: {ends[0]} to {end}")

@@ -1,30 +1,21 @@
-"""The sections of a picture: which fields each view draws together, and under what heading."""
+"""The views of values and of records: which fields each draws together, under what heading."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ...core.layout import summary
 from ...core.reading import Batch, Field, Labels
-from ...core.wording import listed, printable, shorten
-from ..scene import Ink, Scene
+from ...core.wording import listed, printable
+from ..scene import Ink
 from . import labels, values
 from .choice import same_grid, view_of
 from .documents import draw_documents
-from .layouts import laid_out
+from .section import ByField, Section, layout_section, named
 from .visible import Options, VisibleCells, window
-
-ByField = dict[Field, Options]
-
-
-class Section(NamedTuple):
-    heading: str
-    all_visible: Sequence[VisibleCells]  # all that it shows, the leading one first
-    body: Scene
 
 
 def sections(batch: Batch, each: ByField) -> list[Section]:
@@ -49,13 +40,12 @@ def _one_by_one(each: ByField) -> Iterator[Section]:
     all_visible = [VisibleCells(field, options) for field, options in each.items()]
     lanes = values.lanes_of([s for s in all_visible if s.options.view == "values"], together=False)
     for visible in all_visible:
-        field, view = visible.field, visible.options.view
-        padded = bool(field.axes) if view == "values" else view not in ("ragged", "flat")
-        if view == "values":
-            body = values.draw_lanes([lane for lane in lanes if lane.visible is visible])
-        else:
-            body = laid_out(visible, len(all_visible))
-        yield Section(_named(field, summary(field.layout, padded=padded)), [visible], body)
+        if visible.options.view != "values":
+            yield layout_section(visible, len(all_visible))
+            continue
+        field = visible.field
+        body = values.draw_lanes([lane for lane in lanes if lane.visible is visible])
+        yield Section(named(field, summary(field.layout, padded=bool(field.axes))), [visible], body)
 
 
 def _aligned(batch: Batch, each: ByField) -> Iterator[Section]:
@@ -91,7 +81,7 @@ def _labels(batch: Batch, each: ByField) -> Iterator[Section]:
         tags = others[0] if own.kind == "tags" and own.field else None
         heading = labels.heading(own, visible.options.end)
         if own.kind == "targets" or len(batch.all_labels) > 1:
-            heading = _named(own.field or own.of, heading)
+            heading = named(own.field or own.of, heading)
         yield Section(heading, all_visible, labels.draw_labels(visible, own, tags))
 
 
@@ -136,7 +126,3 @@ def _with_labels(tokens: Field, own: Labels | None, each: ByField) -> list[Visib
 def _zoom(options: list[Options]) -> Options:
     """Fields that are drawn together follow the one that has something to point at."""
     return min(options, key=lambda own: ("fault" not in own.marks, not own.marks))
-
-
-def _named(field: Field, heading: str) -> str:
-    return f"{printable(shorten(field.name, 60))}: {heading}" if field.name else heading
