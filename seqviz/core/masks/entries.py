@@ -8,7 +8,7 @@ import numpy as np
 
 from ..frameworks import dtype_name, is_array, to_numpy
 from ..layout import side_of
-from .forms import BLOCKS, MAX_STEPS, Mask, looks_inverted, read_mask, strips
+from .forms import BLOCKS, MAX_STEPS, Mask, looks_inverted, places_in, read_mask
 
 
 def read_entry(value: Any, grid: tuple[int, int] | None, *, either_way: bool) -> Mask | None:
@@ -46,7 +46,6 @@ def seen_keys(value: Any, grid: tuple[int, int], *, either_way: bool) -> np.ndar
     if mask is None or looks_inverted(mask):
         return None
     real = np.zeros(grid, bool)
-    for row in range(len(real)):
-        for queries in strips(range(mask.shape[2]), mask.shape[1] * mask.shape[3]):
-            real[row] |= mask.read(row, queries).any((0, 1))
+    for row, queries in places_in(mask.shape):
+        real[row] |= mask.read(row, queries).any((0, 1))
     return real if real.any() and not real.all() and side_of(~real) else None

@@ -8,22 +8,18 @@ from ..wording import count
 from .visibility import PAD, Visibility
 
 
-def pattern_of(visibility: Visibility) -> str | None:
-    """Such as "causal, window 3", if every real query sees an unbroken run of keys."""
+def pattern_of(visibility: Visibility) -> str:
+    """Such as "causal, window 3", if every real query sees an unbroken run of keys. Else ""."""
     tally = visibility.tally
-    asking = (visibility.owners != PAD) & (tally.seen > 0)
-    if (
-        visibility.aligned and not visibility.described
-    ):  # a key that no query sees is taken for padding
-        asking &= np.take_along_axis(tally.live, visibility.places, 1)
+    asking = visibility.real_queries & (tally.seen > 0)
     if visibility.blocks is not None or not asking.any():
-        return None
+        return ""
     # Rows are laid end to end, so that each is one more block.
     shift = np.nonzero(asking)[0] * visibility.shape[2]
     first, last, place = (a[asking] + shift for a in (tally.first, tally.last, visibility.places))
     rank = tally.live.cumsum()
     if (rank[last] - rank[first] + 1 != tally.seen[asking]).any():
-        return None
+        return ""
     rows = np.diff(shift, prepend=-1) > 0
     apart = np.maximum.accumulate(last)[:-1] < np.minimum.accumulate(first[::-1])[::-1][1:]
     hidden = int((~tally.live & (visibility.documents != PAD)).sum())
@@ -34,11 +30,11 @@ def pattern_of(visibility: Visibility) -> str | None:
                     opens, rows | (np.diff(visibility.owners[asking], prepend=0) > 0)
                 )
                 name += ", within each document" if own else f", within {opens.sum():,} blocks"
-            return name + f"; no query sees {count(hidden, 'key')}" * (hidden > 0)
-    return None
+            return f"{name}; no query sees {count(hidden, 'key')}" if hidden else name
+    return ""
 
 
-def _name(first: np.ndarray, last: np.ndarray, place: np.ndarray, opens: np.ndarray) -> str | None:
+def _name(first: np.ndarray, last: np.ndarray, place: np.ndarray, opens: np.ndarray) -> str:
     """`opens` is True on the first query of each block."""
     heads, block = np.flatnonzero(opens), opens.cumsum() - 1
     start, end = np.minimum.reduceat(first, heads)[block], np.maximum.reduceat(last, heads)[block]
@@ -47,10 +43,10 @@ def _name(first: np.ndarray, last: np.ndarray, place: np.ndarray, opens: np.ndar
     if from_start and to_end:
         return "full"
     if (first != np.maximum(place - back, start)).any():
-        return None
+        return ""
     if (last != np.minimum(place + ahead, end)).any():
         prefix = from_start and (last == np.maximum(place, last[heads][block])).all()
-        return "causal after a prefix" if prefix else None
+        return "causal after a prefix" if prefix else ""
     if ahead == 0:
         return "causal" if from_start else f"causal, window {back + 1}" if back else "only itself"
     if from_start:

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..errors import MAX_CELLS
 from ..layout import Layout
-from .forms import Mask, Reader, strips
+from .forms import Mask
+from .strips import Reader, strips
 
 PAD, ANY = -1, -2  # in place of a document: a pad step, and a query that belongs to no one document
 
@@ -23,6 +24,7 @@ class Tally(NamedTuple):
     seen: np.ndarray
     first: np.ndarray
     last: np.ndarray
+    empty: np.ndarray  # some head has no key for it
     faults: dict[str, np.ndarray]
     live: np.ndarray  # (rows, keys): some real query sees it
     heads_differ: bool
@@ -92,18 +94,39 @@ class Visibility:
     def tally(self) -> Tally:
         counts, first, last = np.zeros((3, *self.owners.shape), np.int32)
         faults: dict[str, np.ndarray] = defaultdict(lambda: np.zeros_like(counts))
-        live, differ = np.zeros(self.starts.shape, bool), False
+        live, empty, differ = np.zeros(self.starts.shape, bool), counts > 0, False
         for row in range(len(self.rows)):
             for part, heads, seen in self.strips(row, range(self.shape[1])):
                 counts[row, part] = seen.sum(1, dtype=np.uint32)
                 first[row, part] = seen.argmax(1)
                 last[row, part] = seen.shape[1] - 1 - seen[:, ::-1].argmax(1)
+                empty[row, part] = ~heads.any(2).all(0)
                 live[row] |= seen[self.owners[row, part] != PAD].any(0)
                 differ = differ or (len(heads) > 1 and bool((heads != seen).any()))
                 for code, cells in self.faults(row, part, seen).items():
                     if cells.any():
                         faults[code][row, part] = cells.sum(1, dtype=np.uint32)
-        return Tally(counts, first, last, dict(faults), live, differ)
+        return Tally(counts, first, last, empty, dict(faults), live, differ)
+
+    @cached_property
+    def real_queries(self) -> np.ndarray:
+        """Shape (rows, queries): False on padding, and on what may be padding if no batch says."""
+        real, asking = self.owners != PAD, ~self.tally.empty
+        if (self.owners == ANY).all():  # empty lines at either end
+            real = (asking.cumsum(1) > 0) & (asking[:, ::-1].cumsum(1) > 0)[:, ::-1]
+        elif self.aligned and not self.described:  # a step that no query sees
+            real = np.take_along_axis(self.tally.live, self.places, 1)
+        return real | ((self.owners != PAD) & ~asking.any(1, keepdims=True))
+
+    @cached_property
+    def blind(self) -> np.ndarray:
+        """Shape (rows, queries): the real ones to which a mask leaves no key."""
+        return self.tally.empty & self.real_queries & (not self.measured)
+
+    @cached_property
+    def faulty(self) -> np.ndarray:
+        """Shape (rows, queries): True where a query breaks any rule."""
+        return sum(self.tally.faults.values(), self.blind) > 0
 
     def array(self) -> np.ndarray:
         if np.prod(self.shape, dtype=float) > MAX_CELLS:

@@ -14,7 +14,7 @@ from ..experiment.running import Runner
 from ..experiment.watching import Watch
 from ..report import Report
 from .measuring import Measurement, Unmeasurable
-from .verdict import Look, report, settings
+from .verdict import PictureOptions, report, settings
 
 MOST_CALLS, ROWS, MOST_ROWS = 80, 4, 8
 
@@ -42,7 +42,7 @@ def influence(
     left as it was. Past 64 steps, blocks of steps are changed together: `times` zooms the picture,
     and makes the blocks finer there. With `causal=True`, seeing a later step is an error.
     """
-    look = Look(Options(vocab=vocab, rows=slice(None), times=times), title, theme)
+    look = PictureOptions(Options(vocab=vocab, rows=slice(None), times=times), title, theme)
     reading, look = settings("influence", how, look, causal=causal)
     caller = caller_for("influence", model, batch, lengths, reading)
     field = caller.rebuilder.field

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import check_flags
 from ...core.masks.patterns import pattern_of
-from ...core.masks.visibility import ANY, PAD, Visibility
+from ...core.masks.visibility import PAD, Visibility
 from ...core.reading import Field, ReadOptions
 from ...core.wording import count, printable
 from ...drawing.painters.page import PHONE_WIDTH, Page
@@ -23,45 +23,51 @@ from ...drawing.views.spelling import vocab_from
 from ..report import LEVELS, Finding, Report
 
 
-class Rule(NamedTuple):
-    heading: str
+class Crossing(NamedTuple):
+    """The words for something that a step must not see."""
+
     fault: str
-    for_a_mask: str
-    for_a_model: str
+    fix_for_a_mask: str
+    fix_for_a_model: str
 
 
-RULES = {
-    "sees-padding": Rule(
-        "Real steps see padding",
+_CROSSINGS = {
+    "sees-padding": Crossing(
         "a real step sees padding",
-        "Hide the pad keys, on the last axis: allowed & is_real[:, None, :].",
+        "Block each pad step as a key, for every query. The keys are the mask's last axis.",
         "Give attention the mask, pack the batch for an RNN, and zero the padding before each "
         "convolution. sv.probe names the first layer that leaks.",
     ),
-    "sees-other-document": Rule(
-        "Documents see each other",
+    "sees-other-document": Crossing(
         "a step sees another document",
-        "Keep each query to its document: allowed & (ids[:, :, None] == ids[:, None, :]).",
-        "Give attention a block-diagonal mask. A convolution or a recurrent state crosses any "
-        "mask. sv.probe names the first layer that leaks, and a fix for it.",
+        "Also block each key whose document is not that of the query.",
+        "Every layer that mixes steps must stop at the borders: attention by hiding the other "
+        "documents as well as what it hid before, a convolution or a recurrent state by starting "
+        "anew. sv.probe names the first layer that leaks.",
     ),
-    "sees-future": Rule(
-        "Steps see the future",
+    "sees-future": Crossing(
         "a step sees a later one",
-        "Keep the diagonal and what is below it: allowed.tril(keys - queries).",
+        "Also block each key that comes after its query.",
         "Give attention a causal mask, pad a convolution on the left only, and run an RNN one "
         "way. sv.probe(..., causal=True) names the first layer that looks ahead.",
     ),
 }
-_HEADINGS = {code: rule.heading for code, rule in RULES.items()} | {
+_HEADINGS = {
+    "sees-padding": "Real steps see padding",
+    "sees-other-document": "Documents see each other",
+    "sees-future": "Steps see the future",
     "sees-nothing": "Steps see nothing",
     "sees-other-row": "Rows see each other",
+    "depends-on-padding": "Padding changes the output",
+    "depends-on-documents": "Its row changes a document's output",
+    "mask-inverted": "The mask is inverted",
+    "mask-not-additive": "Added to the scores, this mask blocks nothing",
 }
 _SMALL = 1 << 22
 _HINT = "Point at a line to light up what it sees, or reach it with Tab and the arrow keys."
 
 
-class Look(NamedTuple):
+class PictureOptions(NamedTuple):
     """How the caller wants the picture."""
 
     options: Options
@@ -69,7 +75,9 @@ class Look(NamedTuple):
     theme: str
 
 
-def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[ReadOptions, Look]:
+def settings(
+    tool: str, how: dict[str, Any], look: PictureOptions, **flags: Any
+) -> tuple[ReadOptions, PictureOptions]:
     """Refuse bad keywords before any work is done."""
     if unknown := sorted(how.keys() - ReadOptions.__dataclass_fields__.keys()):
         raise TypeError(
@@ -85,7 +93,7 @@ def settings(tool: str, how: dict[str, Any], look: Look, **flags: Any) -> tuple[
 
 def crossings(visibility: Visibility) -> Iterator[Finding]:
     """A finding for each rule that some cell breaks, with the first such cell."""
-    for code, rule in RULES.items():
+    for code, rule in _CROSSINGS.items():
         if (counts := visibility.tally.faults.get(code)) is None:
             continue
         row, query = np.argwhere(counts)[0].tolist()
@@ -94,12 +102,13 @@ def crossings(visibility: Visibility) -> Iterator[Finding]:
         seen_there = f"t{keys[0]}"
         if visibility.blocks is not None:
             block = np.flatnonzero(visibility.blocks[row] == visibility.blocks[row, keys[0]])
-            seen_there += f" to t{block[-1]}, or part of it" * (len(block) > 1)
+            if len(block) > 1:
+                seen_there += f" to t{block[-1]}, or part of it"
         message = (
             f"In {count(int(counts.sum()), 'cell')}, {rule.fault}. The first: "
             f"{_query(visibility, row, query)} sees {seen_there}."
         )
-        fix = rule.for_a_model if visibility.measured else rule.for_a_mask
+        fix = rule.fix_for_a_model if visibility.measured else rule.fix_for_a_mask
         yield Finding(code, "error", message, fix, _rows(visibility, counts))
 
 
@@ -116,19 +125,15 @@ def blind(
 
 def empty_lines(visibility: Visibility) -> Iterator[Finding]:
     """The queries to which a mask leaves no key."""
-    empty = visibility.tally.seen == 0
-    # Queries that no batch describes may be padding, if they stand at an end.
-    ends = np.minimum.accumulate(empty, 1) | np.minimum.accumulate(empty[:, ::-1], 1)[:, ::-1]
-    excused = (visibility.owners == PAD) | (
-        (visibility.owners == ANY) & ends & ~empty.all(1, keepdims=True)
+    words = "No key is left for {}. A real step needs one, in every head."
+    fix = "Let each real query see at least itself. Padding is blocked as a key, not as a query."
+    yield from blind(visibility, visibility.blind, "error", words, fix)
+    words = (
+        "No key is left for {}, taken for padding. scaled_dot_product_attention gives zeros there. "
+        "A plain softmax gives NaN, which spreads, and so does nn.MultiheadAttention by default."
     )
-    excused |= not visibility.described
-    fix = "Let each query see at least itself: allowed | eye."
-    words = "No key is left for {}: real, and NaN in a plain softmax."
-    yield from blind(visibility, empty & ~excused, "error", words, fix)
-    which = "padding" if visibility.described and visibility.aligned else "perhaps padding"
-    words = f"No key is left for {{}}: {which}, but some kernels give NaN there, and it spreads."
-    yield from blind(visibility, empty & excused, "note", words, fix)
+    fix = "To suit them all, let each pad query see itself."
+    yield from blind(visibility, visibility.tally.empty & ~visibility.blind, "note", words, fix)
 
 
 def _query(visibility: Visibility, row: int, query: int) -> str:
@@ -143,16 +148,19 @@ def _rows(visibility: Visibility, flags: np.ndarray) -> tuple[int, ...]:
 def report(
     visibility: Visibility,
     field: Field | None,
-    look: Look,
+    look: PictureOptions,
     source: str,
     findings: Sequence[Finding],
     remarks: Sequence[str],
     untested: str = "",
+    caveat: str = "",
 ) -> Report:
-    """`untested` is the code of a rule that could not be applied."""
+    """`caveat` ends a heading that names no error."""
     findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
     heading, ink = _heading(visibility, findings, untested)
-    pattern = [f"Pattern: {name}." for name in [pattern_of(visibility)] if name]
+    if caveat and ink != "fault":
+        heading += caveat
+    pattern = [f"Pattern: {name}."] if (name := pattern_of(visibility)) else []
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]
 
     def scene(undrawable: frozenset[str], room: float = MAX_WIDTH) -> Scene:
@@ -184,15 +192,16 @@ def _heading(visibility: Visibility, findings: Sequence[Finding], untested: str)
     if errors := [finding.code for finding in findings if finding.level == "error"]:
         first, *others = (_HEADINGS[code] for code in errors)
         return "; ".join([first, *map(str.lower, others)]), "fault"
-    if any(finding.level == "warning" for finding in findings):
-        return "Added to the scores, this mask blocks nothing", "warn"
-    tested = [
-        *["padding"] * (bool((visibility.documents == PAD).any()) and untested != "sees-padding"),
-        *["another document"]
-        * bool(visibility.documents.max() > 0 and (visibility.owners >= 0).any()),
-        *["the future"] * bool(visibility.causal and visibility.shape[1] > 1),
-    ]
+    if findings and findings[0].level == "warning":
+        return _HEADINGS.get(findings[0].code, "Not everything was tested"), "warn"
+    tested = []
+    if (visibility.documents == PAD).any() and untested != "sees-padding":
+        tested.append("padding")
+    if visibility.documents.max() > 0 and (visibility.owners >= 0).any():
+        tested.append("another document")
+    if visibility.causal and visibility.shape[1] > 1:
+        tested.append("the future")
     if not tested:
         return "Who sees whom", "text"
-    named = " or ".join(filter(None, [", ".join(tested[:-1]), tested[-1]]))
-    return f"No {'real ' * visibility.described}step sees {named}", "text" if untested else "good"
+    subject = "No real step" if visibility.described else "No step"
+    return f"{subject} sees {' or '.join(tested)}", "text" if untested else "good"

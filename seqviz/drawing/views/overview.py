@@ -9,7 +9,7 @@ import numpy as np
 from ...core.layout import mask_of
 from ...core.wording import listed
 from ..fonts import text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
+from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, overlay, prose, stack
 from .panels import Panel, arranged, shape_caption
 from .visible import VisibleCells
 
@@ -52,17 +52,23 @@ def overview(visible: VisibleCells, *, hint: bool = True) -> Scene:
 
 
 def marked(visible: VisibleCells, drawn: Scene, *, turned: bool = False) -> Scene:
-    """An `image` with the marks on it, each large enough to see."""
-    (under,) = (item for item in drawn.blocks[0].items if isinstance(item, Raster))
-    bins = round(under.height) // _MARK, round(under.width) // _MARK
-    rasters, words = [], visible.marks_in_words()
+    """An `image` of a batch, with its marks."""
     for ink, cells in reversed(visible.options.marks.items()):
         flags = cells[visible.rows, visible.times.start : visible.times.stop]
-        if flags.any():
-            pixels = (averaged(flags.T if turned else flags, bins) > 0).astype(np.uint8)
-            key = Face("", clear=True), Face("", ink, tint=1)
-            rasters.append(under._replace(pixels=pixels, key=key))
-    return overlay(drawn, drawing(rasters, 0, 0, "\n".join(words))) if rasters else drawn
+        drawn = with_marks(drawn, flags.T if turned else flags, ink)
+    words = "\n".join(visible.marks_in_words())
+    return overlay(drawn, drawing((), 0, 0, words)) if words else drawn
+
+
+def with_marks(drawn: Scene, flags: np.ndarray, ink: Ink) -> Scene:
+    """An `image`, with the places where `flags` is True in this ink, each large enough to see."""
+    if not flags.any():
+        return drawn
+    under = next(item for item in drawn.blocks[0].items if isinstance(item, Raster))
+    bins = round(under.height) // _MARK, round(under.width) // _MARK
+    pixels = (averaged(flags, bins) > 0).astype(np.uint8)
+    key = Face("", clear=True), Face("", ink, tint=1)
+    return overlay(drawn, drawing([under._replace(pixels=pixels, key=key)], 0, 0))
 
 
 def bin_edges(size: int, most: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,20 +16,15 @@ from ...core.masks.visibility import PAD, Visibility, declared
 from ...core.reading import Batch, Field
 from ...core.wording import count, listed, printable
 from ..fonts import columns, text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, overlay, prose, stack
-from .overview import IMAGE_HEIGHT, averaged, bin_edges, image
+from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, prose, stack
+from .overview import IMAGE_HEIGHT, averaged, bin_edges, image, with_marks
 from .panels import Panel, arranged
 from .spelling import spell
 from .visible import Options, window
 
 _ROWS, _MOST_STEPS, _MOST_CELLS = 4, 40, 2400  # the last two are for labelled cells
-_SIDE, _MARK, _BAR, _COLOURS, _TITLE = IMAGE_HEIGHT, 5, 5, 7, 22
-_SKETCH = 12, 36  # the lines and columns of an overview as text
-_SHADES = (
-    Face("", tint=0.04),  # not seen
-    *(Face("", 0, tint=0.2 + sixths / 10) for sixths in range(1, 7)),
-    Face("", padding=True),  # not measured
-)
+_SIDE, _BAR, _COLOURS, _TITLE = IMAGE_HEIGHT, 5, 7, 22
+_FAINTEST = 0.35  # of a pixel in which any cell is seen
 _AXES = {False: ("Keys", "Queries"), True: ("Change this step…", "…and this output moves")}
 
 
@@ -37,21 +32,20 @@ def draw_visibility(visibility: Visibility, field: Field | None, options: Option
     """`field` holds the keys. `options.times` may be a pair: the queries, and the keys."""
     pair = isinstance(options.times, tuple) and len(options.times) == 2
     asked, times = options.times if pair else (None, options.times)  # type: ignore[misc]
-    queries, keys = (
-        window(asked, visibility.shape[1], "times"),
-        window(times, visibility.shape[2], "times"),
-    )
+    _, tall, wide = visibility.shape
+    queries, keys = window(asked, tall, "times"), window(times, wide, "times")
     if visibility.aligned and not pair:
-        offset = visibility.shape[2] - visibility.shape[1]
+        offset = wide - tall
         queries = queries[max(keys.start - offset, 0) : max(keys.stop - offset, 0)] or queries
     labelled = max(len(queries), len(keys)) <= _MOST_STEPS
-    rows = _rows(
-        visibility, options, _MOST_CELLS // (len(queries) * len(keys)) if labelled else _ROWS
-    )
+    room = min(_MOST_CELLS // (len(queries) * len(keys)), _ROWS) if labelled else _ROWS
+    rows = _rows(visibility, options, room)
     grids = [_Grid(visibility, field, options, row, queries, keys) for row in rows]
-    names = [name for grid in grids for name in grid.names(np.array(keys))] if labelled else []
-    longest = round(max((text_width(name, "mono") for name in names), default=0))
-    panels = [grid.panel(grid.cells(longest) if labelled else grid.overview()) for grid in grids]
+    if labelled:
+        longest = max(text_width(name, "mono") for grid in grids for name in grid.names(keys))
+        panels = [grid.panel(grid.cells(round(longest))) for grid in grids]
+    else:
+        panels = [grid.panel(grid.overview()) for grid in grids]
     body = arranged(panels, options.width) if visibility.rows.any() else panels[0].body
     words = " ".join(_notes(visibility, grids, labelled=labelled))
     width = min(options.width, max(body.width, 560))
@@ -61,7 +55,7 @@ def draw_visibility(visibility: Visibility, field: Field | None, options: Option
 def _notes(visibility: Visibility, grids: list[_Grid], *, labelled: bool) -> Iterator[str]:
     blocks, rows = visibility.blocks, visibility.rows
     if visibility.tally.faults:
-        yield "Faults are vermilion (×)."
+        yield "Faults are vermilion (×)." if labelled else "Faults are vermilion."
     if labelled and visibility.measured:
         yield "A stronger colour moves more."
     if labelled and visibility.tally.heads_differ:
@@ -69,7 +63,7 @@ def _notes(visibility: Visibility, grids: list[_Grid], *, labelled: bool) -> Ite
     if blocks is not None and (blocks >= 0).sum(1).max() > visibility.starts.shape[1]:
         yield "Steps were changed in blocks."
     if any(grid.unknown.any() for grid in grids):
-        yield "Grey steps (?) were not changed."
+        yield "Grey steps (?) were not changed." if labelled else "Grey steps were not changed."
     if not labelled:
         yield "Too big to label: queries run down, keys across. To zoom, pass times=slice(0, 24)."
     if len(grids) < len(rows):
@@ -107,62 +101,52 @@ def _headed(
 def _rows(visibility: Visibility, options: Options, room: int) -> list[int]:
     """Those asked for, or else a few, the faulty ones first."""
     if isinstance(options.rows, np.ndarray):
-        return options.rows[: min(room, _ROWS)].tolist()
+        return options.rows[:room].tolist()
     if options.rows is not None:
-        return list(window(options.rows, len(visibility.rows), "rows")[: 4 * min(room, _ROWS)])
-    blind = (visibility.tally.seen == 0) & (visibility.owners != PAD)
-    faulty = sum(visibility.tally.faults.values(), blind).any(1)
-    return sorted(np.argsort(~faulty, kind="stable")[: min(room, _ROWS)].tolist())
+        return list(window(options.rows, len(visibility.rows), "rows")[: 4 * room])
+    return sorted(np.argsort(~visibility.faulty.any(1), kind="stable")[:room].tolist())
 
 
+@dataclass
 class _Grid:
     """The part of one row that is drawn."""
 
-    def __init__(
-        self,
-        visibility: Visibility,
-        field: Field | None,
-        options: Options,
-        row: int,
-        queries: range,
-        keys: range,
-    ) -> None:
-        self.visibility, self.field, self.options, self.row = visibility, field, options, row
-        self.queries, self.keys, self.across = queries, keys, slice(keys.start, keys.stop)
-        self.owners, self.documents = (
-            visibility.owners[row, queries],
-            visibility.documents[row, keys],
-        )
+    visibility: Visibility
+    field: Field | None
+    options: Options
+    row: int
+    queries: range
+    keys: range
+
+    def __post_init__(self) -> None:
+        visibility, row = self.visibility, self.row
+        self.number = int(visibility.rows[row])  # in the caller's batch
+        self.owners = visibility.owners[row, self.queries]
+        self.documents = visibility.documents[row, self.keys]
+        self.blind = visibility.blind[row, self.queries]
+        self.unknown = ~self._by_key(np.ones(visibility.starts.shape[1], bool))
         self.ink = 0  # of its first document: colours run on across rows, as in their own view
-        if field and field.layout.has_documents:
-            self.ink = int((field.layout.documents[: visibility.rows[row]].max(1) + 1).sum())
-        self.unknown = ~visibility.by_key(
-            row, np.ones(visibility.starts.shape[1], bool), self.across
-        )
-        # What the findings call an error: a real query to which the mask leaves no key.
-        self.blind = (visibility.tally.seen[row, queries] == 0) & (self.owners >= 0)
-        self.blind &= visibility.described and not visibility.measured
+        if self.field and self.field.layout.has_documents:
+            self.ink = int((self.field.layout.documents[: self.number].max(1) + 1).sum())
 
     def panel(self, body: Scene) -> Panel:
         real = int((self.visibility.documents[self.row] != PAD).sum())
         caption = count(real, "real step" if self.visibility.described else "key")
-        return Panel(f"Row {self.visibility.rows[self.row]}", caption, body)
+        return Panel(f"Row {self.number}", caption, body)
+
+    def names(self, steps: Any) -> list[str]:
+        field, options = self.field, self.options
+        if field is None or not (field.holds_ids or "str" in field.dtype):
+            return [f"t{step}" for step in steps]
+        held = field.steps(self.number, np.array(steps))
+        return [spell(step, options.vocab, undrawable=options.undrawable) for step in held]
 
     def cells(self, longest: int) -> Scene:
         """`longest` is the width of a key's name in any row, so that rows line up."""
-        visibility, row = self.visibility, self.row
-        strips = list(visibility.strips(row, self.queries))
-        strengths = np.concatenate(
-            [visibility.by_key(row, s[1], self.across).mean(0) for s in strips]
-        )
-        wrong = np.concatenate([self._wrong(part, seen) for part, _, seen in strips])
-        signs = np.select(
-            [wrong, self.unknown, strengths == 0, (strengths < 1) & (visibility.heads > 1)],
-            [*"×?·+"],
-            "#",
-        ).tolist()
-        tops, sides = self.names(np.array(self.keys)), [f"q{query}" for query in self.queries]
-        sides = self.names(visibility.places[row, self.queries]) if visibility.aligned else sides
+        strengths, signs = self._signs()
+        tops, sides = self.names(self.keys), [f"q{query}" for query in self.queries]
+        if self.visibility.aligned:
+            sides = self.names(self.visibility.places[self.row, self.queries])
         pitch = 28 if max(strengths.shape) <= 16 else 20
         size = pitch - 2
         turned = longest > size - 2
@@ -170,100 +154,78 @@ class _Grid:
         beside = round(max(text_width(name, "cell") for name in sides)) + 10
         left, top = _TITLE + beside + _BAR + 6, _TITLE + above + _BAR + 4
         items: list[Item] = []
+        y, anchor = (_TITLE + above - 4, "start") if turned else (_TITLE + above / 2, "middle")
         for n, name in enumerate(tops):
-            label = Label(left + n * pitch + size / 2, _TITLE + above / 2, name)
-            label = label._replace(ink="muted") if self.documents[n] == PAD else label
-            upright = label._replace(y=_TITLE + above - 4, anchor="start", turned=True)
-            items.append(upright if turned else label)
-        addresses = {}
+            ink: Ink = "muted" if self.documents[n] == PAD else "text"
+            items.append(Label(left + n * pitch + size / 2, y, name, "mono", ink, anchor, turned))
+        addresses, table = {}, [["", *map(_key_in_text, tops, self.documents)]]
         for line, (name, owner) in enumerate(zip(sides, self.owners.tolist(), strict=True)):
-            token, y = ("sees", row, self.queries[line]), top + line * pitch
+            token, y = ("sees", self.row, self.queries[line]), top + line * pitch
             seen = " ".join(tops[n] for n in np.flatnonzero(strengths[line]))
             addresses[token] = f"{name} sees: {seen or 'none of these'}"
-            face = Face(name, self.ink + max(owner, 0), owner == PAD, 0.06, token=token)
-            own = face._replace(ink="fault", marked=True) if self.blind[line] else face
-            items.append(Cell(_TITLE, y, beside, size, own))
+            own = self.ink + max(owner, 0)
+            query = Face(name, own, owner == PAD, 0.06, token=token)
+            if self.blind[line]:
+                query = query._replace(ink="fault", marked=True)
+            items.append(Cell(_TITLE, y, beside, size, query))
+            table.append([query.in_text(), *signs[line]])
             for n, sign in enumerate(signs[line]):
                 x, strength = left + n * pitch, float(strengths[line, n])
                 if not strength:
                     items.append(Label(x + size / 2, y + size / 2, sign, ink="muted"))
                     continue
-                look = Face("", face.ink, tint=0.1 + 0.45 * strength, faded=owner == PAD)
-                look = Face("×", "fault", tint=0.1 + 0.25 * strength) if sign == "×" else look
+                look = Face("", own, tint=0.1 + 0.45 * strength, faded=owner == PAD, token=token)
+                if sign == "×":
+                    look = Face("×", "fault", tint=0.1 + 0.25 * strength, token=token)
                 lit = Face("", clear=True, token=token, pointed=True)
-                items.append(Cell(x, y, size, size, look._replace(token=token)))
-                items.append(Cell(x, _TITLE, size, above, lit))
-        lines = [["", *map(_spoken, tops, self.documents)]]
-        if visibility.documents[row].max() > 0:
-            lines.insert(0, ["document", *(str(n) * (n >= 0) for n in self.documents.tolist())])
-        for name, owner, blind, line_signs in zip(
-            sides, self.owners, self.blind, signs, strict=True
-        ):
-            lines.append([_spoken(name, owner) + "!" * bool(blind), *line_signs])
+                items += [Cell(x, y, size, size, look), Cell(x, _TITLE, size, above, lit)]
+        if self.visibility.documents[self.row].max() > 0:
+            table.insert(0, ["document", *("" if n == PAD else str(n) for n in self.documents)])
         box = left, top, len(tops) * pitch - 2, len(sides) * pitch - 2
-        return replace(self._framed(items, *box, _table(lines)), addresses=addresses)
+        return replace(self._framed(items, *box, _table(table)), addresses=addresses)
+
+    def _signs(self) -> tuple[np.ndarray, list[list[str]]]:
+        """For each cell, how strongly it is seen, and its sign in the text."""
+        part = slice(self.queries.start, self.queries.stop)
+        heads = self.visibility.read(self.row, part)
+        strengths = self._by_key(heads).mean(0)
+        some_heads = (strengths < 1) & (self.visibility.heads > 1)
+        cases = [self._wrong(part, heads.any(0)), self.unknown, strengths == 0, some_heads]
+        return strengths, np.select(cases, ["×", "?", "·", "+"], "#").tolist()
 
     def overview(self) -> Scene:
-        shares, wrong = self._binned()
-        first, last = (self.visibility.query_name(self.row, self.queries[end]) for end in (0, -1))
-        across = f"t{self.keys[0]}", f"t{self.keys[-1]}"
-        unknown = np.broadcast_to(averaged(self.unknown[None], (1, _SIDE)) == 1, shares.shape)
-        coarse = averaged(shares, _SKETCH)
-        cases = averaged(wrong, _SKETCH) > 0, averaged(unknown, _SKETCH) == 1, coarse == 0
-        signs = np.select([*cases, coarse < 1], [*"×?·+"], "#")
-        span = f"{first} to {last} down, {' to '.join(across)} across; + is partly seen"
-        words = "\n".join([span, *map("".join, signs)])
-
-        # Even one seen cell in a pixel shows, and a fault is drawn larger than it is.
-        pixels = np.where(unknown, len(_SHADES) - 1, np.ceil(shares * 6)).astype(np.uint8)
-        drawn = image(pixels, (first, last), across, key=_SHADES, width=_SIDE, words=words)
-        under = next(item for item in drawn.blocks[0].items if isinstance(item, Raster))
-        marks = (averaged(wrong, (_SIDE // _MARK, _SIDE // _MARK)) > 0).astype(np.uint8)
-        key = Face("", clear=True), Face("", "fault", tint=0.85)
-        return overlay(drawn, drawing([under._replace(pixels=marks, key=key)], 0, 0))
-
-    def _binned(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each pixel, the share of its cells that are seen, and whether any is a fault."""
+        """Each line of pixels stands for a run of queries."""
         visibility, row, shares, wrong = self.visibility, self.row, [], []
-        edges = bin_edges(len(self.keys), _SIDE)
-        faulty = sum(
-            (n[row] for n in visibility.tally.faults.values()), np.zeros(visibility.shape[1])
-        )
         for start, stop in pairwise(bin_edges(len(self.queries), _SIDE)):
-            total, marks = (
-                np.zeros(visibility.starts.shape[1], np.int32),
-                np.zeros(visibility.starts.shape[1], bool),
-            )
+            total, marks = np.int32(0), np.zeros(len(self.keys), bool)
             for part, _, seen in visibility.strips(row, self.queries[start:stop]):
                 total += seen.sum(0, dtype=np.int32)
-                for cells in (
-                    visibility.faults(row, part, seen).values() if faulty[part].any() else ()
-                ):
-                    marks |= cells.any(0)
-            total, marks = (visibility.by_key(row, line, self.across) for line in (total, marks))
+                if visibility.faulty[row, part].any():
+                    marks |= self._wrong(part, seen).any(0)
             marks[0] |= self.blind[start:stop].any()
-            shares.append(np.add.reduceat(total, edges[:-1]) / np.diff(edges) / (stop - start))
-            wrong.append(np.logical_or.reduceat(marks, edges[:-1]))
-        return np.array(shares), np.array(wrong)
+            shares.append(averaged(self._by_key(total)[None] / (stop - start), (1, _SIDE))[0])
+            wrong.append(marks)
+        pixels = np.array(shares)
+        pixels = np.where(pixels > 0, pixels.clip(_FAINTEST), 0)
+        first, last = (visibility.query_name(row, self.queries[end]) for end in (0, -1))
+        drawn = image(pixels, (first, last), (f"t{self.keys[0]}", f"t{self.keys[-1]}"), width=_SIDE)
+        drawn = with_marks(drawn, averaged(self.unknown[None], (1, _SIDE // 5)) == 1, "muted")
+        return with_marks(drawn, np.array(wrong), "fault")
+
+    def _by_key(self, columns: Any) -> np.ndarray:
+        return self.visibility.by_key(self.row, columns, slice(self.keys.start, self.keys.stop))
 
     def _wrong(self, part: slice, seen: np.ndarray) -> np.ndarray:
         faults = self.visibility.faults(self.row, part, seen).values()
-        return self.visibility.by_key(self.row, sum(faults, np.zeros_like(seen)), self.across)
-
-    def names(self, steps: np.ndarray) -> list[str]:
-        field, options = self.field, self.options
-        if field is None or not (field.holds_ids or "str" in field.dtype):
-            return [f"t{step}" for step in steps]
-        held = field.steps(int(self.visibility.rows[self.row]), steps)
-        return [spell(step, options.vocab, undrawable=options.undrawable) for step in held]
+        return self._by_key(sum(faults, np.zeros_like(seen)))
 
     def _framed(self, items: list[Item], x: int, y: int, wide: int, tall: int, words: str) -> Scene:
         """With the name of each axis, and along it a bar in the colours of the documents."""
         above, beside = _AXES[self.visibility.measured]
         key = *(Face("", ink, tint=1) for ink in range(_COLOURS)), Face("", padding=True)
         top, side = (
-            np.where(own == PAD, _COLOURS, (self.ink + own.clip(0)) % _COLOURS)
-            for own in (a[bin_edges(len(a), 1024)[:-1]] for a in (self.documents, self.owners))
+            np.where(own == PAD, _COLOURS, (self.ink + own) % _COLOURS)[:: len(own) // 1024 + 1]
+            for own in (self.documents, self.owners)
         )
         bottom = max(y + tall, length := text_width(beside, "body"))
         frame = (
@@ -275,8 +237,8 @@ class _Grid:
         return drawing([*items, *frame], x + max(wide, text_width(above, "body")), bottom, words)
 
 
-def _spoken(name: str, document: int) -> str:
-    return f"({name})" if document == PAD else name
+def _key_in_text(name: str, document: int) -> str:
+    return Face(name, padding=document == PAD).in_text()
 
 
 def _table(lines: list[list[str]]) -> str:

@@ -85,12 +85,14 @@ def test_findings_are_those_of_a_loop_over_the_cells(seed, causal, side):
             "sees-future": [k for k in keys if real[row, k] and causal and k > query],
         }
         cells |= {(row, query, key) for own in wrong.values() for key in own}
-        for code in [code for code in wrong if wrong[code]] + ["sees-nothing"] * (not keys):
+        wrong["sees-nothing"] = [head for head in mask[row, :, query] if not head.any()]
+        for code in filter(wrong.get, wrong):
             expected.setdefault(code, set()).add(row)
     ids = np.arange(1, 16).reshape(3, 5) * real
     report = sv.attention(mask.reshape(6, 5, 5), ids, mask=real, documents=documents, causal=causal)
     assert np.array_equal(report.sees, mask.any(1))
-    assert {f.code: set(f.rows) for f in report.findings if f.level == "error"} == expected
+    errors = [f for f in report.findings if f.level == "error" and f.code != "mask-inverted"]
+    assert {f.code: set(f.rows) for f in errors} == expected
     crosses = [cell for cell in drawn(report, Cell) if cell.face.text == "×"]
     assert len(crosses) == len(cells) == repr(report._picture).replace("(×)", "").count("×")
 
@@ -103,12 +105,55 @@ def test_findings_are_those_of_a_loop_over_the_cells(seed, causal, side):
         (CAUSAL & REAL[:, :, None], {("sees-padding", "error"), ("sees-nothing", "note")}),
         ((QUERY > KEY) & REAL[:, None], {("sees-nothing", "error"), ("sees-nothing", "note")}),
         ((CAUSAL & REAL[:, None])[:, -2:], set()),  # two new steps, after a cache
-        (REAL[:, None], set()),
-        (CAUSAL[None, -1:], {("sees-padding", "error")}),
+        (REAL[:, None], {("one-query", "note")}),
+        (CAUSAL[None, -1:], {("sees-padding", "error"), ("one-query", "note")}),
     ],
 )
 def test_a_mask_is_held_against_its_batch(mask, expected):
     assert found(sv.attention(mask[:, None], LEFT, causal=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("mask", "level"),
+    [
+        (np.zeros((6, 6), bool), "error"),
+        (QUERY > KEY, "error"),  # t0 sees nothing, yet it is seen, so it is no padding
+        (CAUSAL & (QUERY != 3), "error"),
+        (REAL[:, :, None] & CAUSAL, "error"),  # the padding mask on the query axis
+        (np.stack([CAUSAL, CAUSAL & (QUERY != 3)])[None], "error"),  # in one head only
+        (REAL[:, None] & CAUSAL, "note"),
+    ],
+)
+def test_without_a_batch_only_a_step_that_nobody_sees_may_see_nothing(mask, level):
+    assert found(sv.attention(mask, causal=True)) == {("sees-nothing", level)}
+
+
+@pytest.mark.parametrize(
+    ("mask", "keywords", "is_inverted"),
+    [
+        (1 - np.tri(6, dtype=int), {"causal": True}, True),
+        (~CAUSAL, {}, True),
+        (CAUSAL, {"blocked": True, "causal": True}, True),
+        (~REAL[:, None, None], {"batch": LEFT}, True),
+        (additive(~(CAUSAL & REAL[:, None])), {"batch": LEFT, "causal": True}, True),
+        (QUERY > KEY, {}, False),  # its opposite would see only the future
+        ((abs(QUERY - KEY) < 2) & (QUERY != 3), {}, False),
+        (CAUSAL | True, {"batch": LEFT, "causal": True}, False),
+        (np.zeros((6, 6), bool), {"causal": True}, False),
+    ],
+)
+def test_a_faulty_mask_is_called_inverted_only_if_inverting_mends_it(mask, keywords, is_inverted):
+    report = sv.attention(mask, **keywords)
+    assert not report.ok
+    assert (report.findings[0].code == "mask-inverted") == is_inverted
+    if is_inverted:
+        assert not any(finding.fix for finding in report.findings[1:])
+        assert sv.attention(~report.sees, keywords.get("batch"), causal="causal" in keywords).ok
+
+
+def test_a_query_with_no_key_is_marked_so_that_it_cannot_pass_for_a_token():
+    report = sv.attention(CAUSAL & (QUERY != 3), IDS[1:], vocab="-abcdef")
+    assert "»d« · · · · · ·" in str(report)
 
 
 def test_cross_attention_has_queries_of_its_own():
@@ -143,9 +188,8 @@ def test_a_pattern_is_named_only_if_it_is_exact(mask, name):
 
 
 def test_what_is_easy_to_miss_is_said():
-    assert "blocked=True" in str(sv.attention(~CAUSAL)) and "blocked=True" not in str(
-        sv.attention(CAUSAL)
-    )
+    assert "blocked=True" in str(sv.attention(~CAUSAL, LEFT, causal=True))
+    assert "blocked=True" not in str(sv.attention(CAUSAL))
     assert "none blocks" in str(sv.attention(additive(CAUSAL, -100)))
     assert "2 heads differ" in str(sv.attention(np.stack([CAUSAL, CAUSAL.T])[None]))
     assert "heads differ" not in str(sv.attention(np.stack([CAUSAL, CAUSAL])[None]))
@@ -161,7 +205,7 @@ def test_one_fault_in_a_large_mask_is_drawn_where_it_is_and_can_be_zoomed():
     mask = np.tri(3000, dtype=bool)
     mask[1000, 2500] = True
     report = sv.attention(mask, causal=True)
-    (marks,) = (r.pixels for r in drawn(report, Raster) if r.key[-1].ink == "fault")
+    (marks,) = (r.pixels for r in drawn(report, Raster) if r.key and r.key[-1].ink == "fault")
     assert np.allclose(np.argwhere(marks) / len(marks), [[1 / 3, 5 / 6]], atol=0.02)
     zoomed = sv.attention(mask, causal=True, times=(slice(1000, 1001), slice(2499, 2502)))
     assert "t1000     ·     ×     ·" in str(zoomed)

@@ -81,7 +81,7 @@ def test_attention_sees_what_its_mask_declares(rows, steps, seed):
     measured = sv.influence(
         lambda x, attention_mask: attend(x, attention_mask), batch, causal=True, batch_first=True
     )
-    declared = sv.attention(allowed, x, causal=True, batch_first=True)
+    declared = sv.attention(allowed.numpy(), x, causal=True, batch_first=True)
     assert measured.sees.tolist() == declared.sees.tolist() == allowed.tolist()
     assert [f.message for f in measured.findings] == [f.message for f in declared.findings]
 
@@ -197,7 +197,7 @@ def test_rows_that_move_each_other_are_said_to():
     assert faults(sv.influence(lambda x: x - x.mean(0), x)) == {"sees-other-row"}
     assert not faults(sv.influence(torch.tanh, x))
     report = sv.influence(lambda x: x - x.mean(0), *batch_of([4, 2]))
-    assert report.startswith("Rows see each other") and faults(report) == {"sees-other-row"}
+    assert str(report).startswith("Rows see each other") and faults(report) == {"sees-other-row"}
 
 
 def test_outputs_that_are_nan_see_nothing():

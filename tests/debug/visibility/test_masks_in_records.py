@@ -53,6 +53,15 @@ def test_a_mask_that_cannot_be_read_or_does_not_fit_is_not_passed_over():
     assert "attention_mask is not drawn" in repr(sv.show(record))
     cached = sv.check({"input_ids": IDS[:, 2:], "attention_mask": CAUSAL[None, None, 2:]})
     assert cached.ok and "mask-shape" in {finding.code for finding in cached.findings}
+    other_width = {"input_ids": IDS[:, 2:], "attention_mask": CAUSAL[None, None]}
+    assert faults(sv.check(other_width)) == {("mask-shape", "warning")}
+
+
+def test_one_mask_for_all_rows_leaves_the_padding_to_the_model():
+    report = sv.check({"input_ids": IDS * REAL, "attn_mask": additive(CAUSAL)}, pad=0)
+    assert ("sees-padding", "note") in {(f.code, f.level) for f in report.findings}
+    for_each_row = {"input_ids": IDS * REAL, "attn_mask": np.stack([~CAUSAL] * 3)}
+    assert ("sees-padding", "warning") in faults(sv.check(for_each_row, pad=0))
 
 
 def test_check_finds_documents_that_see_each_other():
