@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.frameworks import is_array, to_numpy
+from ..core.wording import listed, shorten
 from .exercises import Wrong
+from .exercises.wording import numbers
 
 MAX_VALUES = 100_000
 TOLERANCE = 1e-4
@@ -38,7 +40,7 @@ def as_array(value: Any, name: str = "the result", room: int = MAX_VALUES) -> np
         too_large(len(value))
         items = [as_array(item, name, room // len(value)) for item in value]
         if len({item.shape for item in items}) > 1:
-            shapes = ", ".join(str(item.shape) for item in items[:8]) + "..." * (len(items) > 8)
+            shapes = listed([item.shape for item in items])
             words = f"I expected one rectangular tensor as {name}, but got items with shapes"
             raise Wrong("wrong-shape", f"{words} {shapes}.")
         return np.array(items)
@@ -100,15 +102,10 @@ def pair(expected: Any, yours: Any, names: Sequence[str] = (), name: str = "") -
         raise Wrong("wrong-type", f"{words} {type(yours).__name__}: {error!s:.200}") from error
 
 
-def shape_of(value: Value) -> str:
+def shape_of(value: Value) -> tuple[int, ...] | list[tuple[int, ...]]:
     if isinstance(value, list):
-        return f"[{', '.join(str(row.shape) for row in value[:12])}{'...' * (len(value) > 12)}]"
-    return str(value.shape)
-
-
-def written(entry: Any, digits: int) -> str:
-    value = np.asarray(entry).item()
-    return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)
+        return [row.shape for row in value]
+    return value.shape
 
 
 def differs(expected: np.ndarray, yours: np.ndarray) -> np.ndarray:
@@ -126,16 +123,25 @@ def _arrays(part: Part) -> list[tuple[np.ndarray, np.ndarray]]:
 def wrong_value(part: Part) -> Wrong | None:
     called = part.name or "the result"
     wanted, got = shape_of(part.expected), shape_of(part.yours)
+    if wanted != got and isinstance(wanted, list):
+        rows = numbers(part.expected), shorten(numbers(part.yours[:50]), 200)
+        return Wrong("wrong-shape", f"I expected {rows[0]} as {called}, but got {rows[1]}.")
     if wanted != got:
         return Wrong("wrong-shape", f"The shape of {called} should be {wanted}, but is {got}.")
     for row, (expected, yours) in enumerate(_arrays(part)):
         if (wrong := differs(expected, yours)).any():
-            index = np.unravel_index(wrong.argmax(), wrong.shape)
-            place = [row] * isinstance(part.expected, list) + list(map(int, index))
+            index = tuple(np.argwhere(wrong)[0].tolist())
+            place = [row, *index] if isinstance(wanted, list) else list(index)
             it = f"The first wrong value in {called} is at {place}: it" if place else ""
-            words = f"should be {written(expected[index], 6)}, and is {written(yours[index], 6)}."
+            words = f"should be {_precisely(expected[index])}, and is {_precisely(yours[index])}."
             return Wrong("wrong-values", f"{it or called.capitalize()} {words}")
     return None
+
+
+def _precisely(entry: np.generic) -> str:
+    """With enough digits to show any difference beyond the tolerance."""
+    value = entry.item()
+    return f"{round(value, 4) + 0.0:g}" if isinstance(value, float) else str(value)
 
 
 def wrong_type(part: Part) -> Wrong | None:
@@ -153,8 +159,16 @@ def wrong_type(part: Part) -> Wrong | None:
     return None
 
 
-def same(expected: Any, yours: Any, names: Sequence[str] = ()) -> bool:
+def distance(expected: Any, yours: Any, names: Sequence[str] = ()) -> float:
+    """How many entries differ. It is infinite between results that are not built alike."""
     try:
-        return not any(map(wrong_value, pair(expected, yours, names)))
+        parts = pair(expected, yours, names)
     except Wrong:
-        return False
+        return math.inf
+    if any(shape_of(part.expected) != shape_of(part.yours) for part in parts):
+        return math.inf
+    return sum(differs(*both).sum() for part in parts for both in _arrays(part))
+
+
+def same(expected: Any, yours: Any, names: Sequence[str] = ()) -> bool:
+    return distance(expected, yours, names) == 0

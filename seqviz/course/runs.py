@@ -21,7 +21,6 @@ _LIBRARIES = ("torch", "tensorflow", "keras", "seqviz")
 
 
 class Run(NamedTuple):
-    case: Case
     arguments: dict[str, Any]  # as the answer left them
     result: Any
     error: BaseException | None
@@ -40,7 +39,7 @@ def run(exercise: Exercise, answer: Callable[..., Any], case: Case) -> Run:
                     result = list(itertools.islice(result, MAX_VALUES + 1))
             except (Exception, SystemExit) as raised:
                 error = raised
-        return Run(case, arguments, result, error, printed.getvalue(), called)
+        return Run(arguments, result, error, printed.getvalue(), called)
 
 
 def _library(frame: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Name a mistake by what is wrong with its results, whatever the exercise and the code."""
+"""Name the mistake behind a wrong result, but only by what holds on every case tried."""
 
 from __future__ import annotations
 
@@ -8,125 +8,77 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from ..core.frameworks import is_array, is_loader
+from .attempts import Attempt, attempt
 from .exercises import Exercise, Wrong
-from .exercises.cases import FALLING, NOISY_PADDING, Trap
-from .results import is_rows, pair, same, wrong_value
-from .runs import Run, run
+from .exercises.cases import NOISY_PADDING, Case
+from .results import as_array, is_rows, same
+from .runs import run
 
-_ONLY_PADDING = "Your result depends on the padding, and on no real step. Is your mask inverted?"
 _NOT_SORTED = (
-    "Your answer is right only when the rows come longest first, and these do not. If you sort the "
-    "lengths, the rows must move with them, in the same order."
+    "Your answer is right when the rows come longest first, but these do not. If you sort the "
+    "lengths, the rows must move with them, and move back if the task keeps their order."
 )
+# These faults say all that there is to say: the values are right, or cannot be read.
+_PLAIN_FAULTS = ("wrong-type", "wrong-dtype", "changed-input", "forbidden-function")
 
 
-def _other_side(right: Any, yours: Any, lengths: Any) -> bool:
-    rows = list(zip(right, right.shape[1] - lengths, strict=True))
-    return any(same(np.array([np.roll(r, way * n, 0) for r, n in rows]), yours) for way in (1, -1))
-
-
-def _refilled(right: Any, yours: Any, _: Any) -> bool:
-    wrong = right != yours
-    return set(right[wrong]) in ({0}, {-1}, {-100}) and len(set(yours[wrong])) == 1 < right.ndim
-
-
-def _shuffled(right: Any, yours: Any, _: Any) -> bool:
-    return same(np.sort(right, axis=None), np.sort(yours, axis=None))
-
-
-# Code, words, and a test of the right array, the learner's and the case's lengths. The first that
-# holds wherever the answer is wrong names the mistake.
-Symptom = tuple[str, str, Callable[[Any, Any, Any], bool]]
-_OF_ANY_ARRAY: list[Symptom] = [
-    ("inverted", "Your result is the opposite of the right one.", lambda r, y, n: same(1 - r, y)),
-    (
-        "transposed",
-        "Your result is transposed: its first two axes have changed places.",
-        lambda r, y, n: y.shape[:2] == r.shape[1::-1] and same(r.ravel(), y.swapaxes(0, 1).ravel()),
-    ),
-    (
-        "wrong-shape",
-        "The values are right, and in the right order, but the axes are not.",
-        lambda r, y, n: same(r.ravel(), y.ravel()),
-    ),
-    (
-        "still-sorted",
-        "Every row is right, but they are sorted by length, not in the order given.",
-        lambda r, y, n: len(r) == len(n) > 1 and same(r[np.argsort(-n, kind="stable")], y),
-    ),
-    ("wrong-side", "The padding is on the wrong side.", _other_side),
-]
-_OF_NUMBERS: list[Symptom] = [  # booleans fit these by chance
-    ("one-too-high", "Every value is 1 too high.", lambda r, y, n: same(r + 1, y)),
-    ("one-too-low", "Every value is 1 too low.", lambda r, y, n: same(r - 1, y)),
-    (
-        "not-divided",
-        "That is a sum over the real steps. A mean also divides by their number.",
-        lambda r, y, n: same(r * (n[:, None] if r.ndim else n.sum()), y),
-    ),
-    ("wrong-padding", "The real steps are right, but the padding has the wrong value.", _refilled),
-    (
-        "wrong-axis",
-        "All the right values are there, but joined or stacked along the wrong axis. Check `dim`.",
-        lambda r, y, n: r.shape != y.shape and _shuffled(r, y, n),
-    ),
-    ("reordered", "All the right values are there, but in another order.", _shuffled),
-    (
-        "padded-rows",
-        "Only rows that have padding are wrong, so look at where each row ends.",
-        lambda r, y, n: r.dtype.kind == "f" and same(r[n == n.max()], y[n == n.max()]),
-    ),
-]
-
-
-def symptom(exercise: Exercise, answer: Any, runs: list[tuple[Run, Run]]) -> Wrong | None:
-    """From pairs of the solution's run and the answer's."""
-
-    def alike(first: Run, second: Any) -> bool:
-        return same(first.result, second, exercise.parts)
-
-    def depends_on(trap: Trap) -> bool:
-        again = (run(exercise, answer, yours.case._replace(trap=trap)) for _, yours in runs)
-        return any(
-            not alike(a, b.result) for a, (_, b) in zip(again, runs, strict=True) if not b.error
-        )
-
-    if all(type(y.result) is tuple and alike(r, y.result[::-1]) for r, y in runs):
-        return Wrong("swapped", f"The parts are right, but return {', '.join(exercise.parts)}.")
-    arrays = list(_wrong_arrays(exercise, runs))
-    if found := _first(_OF_ANY_ARRAY, arrays):
+def name_the_mistake(
+    exercise: Exercise, answer: Any, shown: Attempt, cases: list[Case]
+) -> Wrong | None:
+    """The most particular account of why `shown` fails, or None if only the working can tell."""
+    if shown.fault and shown.fault.code in _PLAIN_FAULTS:
+        return None
+    cases = [shown.case, *cases]  # the quickest to rule a mistake out
+    for code, (like, words) in exercise.mistakes.items():
+        if all(_alike(exercise, like, answer, case) for case in cases):
+            return Wrong(code, words)
+    if traps := shown.case.traps:
+        return Wrong(*traps[0]) if len(traps) == 1 else None
+    found = _notebook_variable(answer, shown.right.arguments)
+    if found or not shown.parts:
         return found
-    if NOISY_PADDING in exercise.traps:  # it takes a padded batch and its lengths
-        in_order = [(r, y) for r, y in runs if r.case.lengths == sorted(r.case.lengths)[::-1]]
-        if all(alike(right, yours.result) for right, yours in in_order):
-            return Wrong("not-sorted", _NOT_SORTED)
-        if depends_on(NOISY_PADDING):
-            return (
-                Wrong(*NOISY_PADDING) if depends_on(FALLING) else Wrong("inverted", _ONLY_PADDING)
-            )
-    return _first(_OF_NUMBERS, [each for each in arrays if each[0].dtype != bool])
+    return _rearranged(exercise, answer, cases) or _misread_batch(exercise, answer, shown, cases)
 
 
-def _wrong_arrays(exercise: Exercise, runs: list[tuple[Run, Run]]) -> Iterator[tuple[Any, ...]]:
-    for right, yours in runs:
-        with contextlib.suppress(Wrong):
-            part = next(filter(wrong_value, pair(right.result, yours.result, exercise.parts)), None)
-            if part and isinstance(part.expected, np.ndarray):
-                yield part.expected, part.yours, np.array(right.case.lengths)
+def _alike(exercise: Exercise, mistake: Any, answer: Any, case: Case) -> bool:
+    known, yours = run(exercise, mistake, case), run(exercise, answer, case)
+    if known.error or yours.error:
+        return type(known.error) is type(yours.error) and str(known.error) == str(yours.error)
+    return same(known.result, yours.result, exercise.parts)
 
 
-def _first(symptoms: list[Symptom], arrays: list[tuple[Any, ...]]) -> Wrong | None:
-    for code, words, holds in symptoms:
-        with contextlib.suppress(ValueError, IndexError, TypeError):  # it needs other axes
-            if arrays and all(holds(*each) for each in arrays):
-                return Wrong(code, words)
+def _rearranged(exercise: Exercise, answer: Any, cases: list[Case]) -> Wrong | None:
+    def right_after(repair: Callable[[Any], Any]) -> bool:
+        tried = (attempt(exercise, answer, case) for case in cases)
+        with contextlib.suppress(Wrong, ValueError, TypeError):  # it needs another kind of result
+            return all(same(a.right.result, repair(a.yours.result), exercise.parts) for a in tried)
+        return False
+
+    if exercise.parts and right_after(lambda yours: yours[::-1]):
+        return Wrong("swapped", f"The parts are right, but return {', '.join(exercise.parts)}.")
+    if right_after(lambda yours: 1 - as_array(yours)):
+        return Wrong("inverted", "Your result is the opposite of the right one.")
+    if right_after(lambda yours: as_array(yours).swapaxes(0, 1)):
+        return Wrong("transposed", "The first two axes of your result have changed places.")
     return None
 
 
-def notebook_variable(answer: Any, given: dict[str, Any]) -> Wrong | None:
+def _misread_batch(
+    exercise: Exercise, answer: Any, shown: Attempt, cases: list[Case]
+) -> Wrong | None:
+    if NOISY_PADDING not in exercise.traps:  # with it, the answer takes a padded batch and lengths
+        return None
+    in_order = (case._replace(lengths=sorted(case.lengths, reverse=True)) for case in cases)
+    if not any(attempt(exercise, answer, case).fault for case in in_order):
+        return Wrong("not-sorted", _NOT_SORTED)
+    again = run(exercise, answer, shown.case.with_traps([NOISY_PADDING]))
+    if not same(shown.yours.result, again.result, exercise.parts):
+        return Wrong(*NOISY_PADDING)
+    return None
+
+
+def _notebook_variable(answer: Any, given: dict[str, Any]) -> Wrong | None:
     """A global that holds a batch, or the like of an argument that the function never reads."""
     if not inspect.isfunction(answer):
         return None

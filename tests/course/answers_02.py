@@ -83,7 +83,7 @@ ANSWERS = {
     "02/unpack": [
         ("still-sorted", lambda data, batch_sizes, _: columns(data, batch_sizes)),
         ("permutation", unpack_by_assigning),
-        ("time-first", lambda data, batch_sizes, back: columns(data, batch_sizes)[back].T),
+        ("transposed", lambda data, batch_sizes, back: columns(data, batch_sizes)[back].T),
         ("correct", lambda data, batch_sizes, order: columns(data, batch_sizes)[order]),
         ("wrong-dtype", lambda data, batch_sizes, order: columns(data, batch_sizes)[order].float()),
         (

@@ -34,10 +34,10 @@ ANSWERS = {
         ("backward-only", lambda h_n: h_n[-1]),
         ("swapped", lambda h_n: torch.cat([h_n[-1], h_n[-2]], dim=1)),
         ("reshaped", lambda h_n: h_n[-2:].view(-1, 2 * h_n.shape[2])),
-        ("wrong-axis", lambda h_n: torch.cat([h_n[-2], h_n[-1]])),
+        ("wrong-shape", lambda h_n: torch.cat([h_n[-2], h_n[-1]])),
         ("correct", lambda h_n: h_n[-2:].transpose(0, 1).flatten(1)),
         ("wrong-values", lambda h_n: torch.cat([h_n[2], h_n[3]], dim=1)),
-        ("wrong-axis", lambda h_n: torch.stack([h_n[-2], h_n[-1]])),
+        ("wrong-shape", lambda h_n: torch.stack([h_n[-2], h_n[-1]])),
     ],
     "03/repair": [
         ("both-bugs", encoder(lambda out, h_n: out[:, -1], lambda order: ...)),

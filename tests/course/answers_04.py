@@ -49,7 +49,7 @@ ANSWERS = {
         ("time-flattened", batcher(lambda row: row.flatten().float())),
         ("wrong-dtype", batcher(lambda row: row.flatten(1))),
         ("correct", to_batch),
-        ("time-first", batcher(lambda row: row, batch_first=False)),
+        ("wrong-shape", batcher(lambda row: row, batch_first=False)),
         ("wrong-type", lambda data: (to_batch(data)[0].numpy(), to_batch(data)[1])),
         (
             "forbidden-function",

@@ -32,7 +32,7 @@ ANSWERS = {
     "05/widths": [
         ("longest-overall", [6, 6, 6]),
         ("remainder-dropped", [6, 2]),
-        ("reordered", [2, 4, 6]),
+        ("wrong-values", [2, 4, 6]),
         ("wrong-values", [6, 3, 4]),
     ],
     "05/parse": [

@@ -39,6 +39,7 @@ ANSWERS = {
         ("correct", lambda out, mask: tf.reverse_sequence(out, count(mask), 1, 0)[:, 0]),
         ("last-column", lambda out, mask: out[:, -1]),
         ("off-by-one", lambda out, mask: last(out, count(mask) + 1)),
+        ("booleans-summed", lambda out, mask: last(out, tf.reduce_sum(mask, axis=1))),
         ("every-pair", lambda out, mask: tf.gather(out, count(mask) - 1, axis=1)),
         ("real-zeros-ignored", lambda out, mask: last(out, count(out[..., 0] != 0))),
         ("values-assumed", lambda out, mask: tf.reduce_max(out, axis=1)),

@@ -44,7 +44,7 @@ ANSWERS = {
         ("prompt-too-short", lambda ids, mask, n: labels_of(ids, mask, n - 1)),
         ("prompt-too-long", lambda ids, mask, n: labels_of(ids, mask, n + 1)),
         ("shifted", lambda *batch: F.pad(labels_of(*batch)[:, 1:], (0, 1), value=-100)),
-        ("padding-trained", lambda ids, mask, n: labels_of(ids, ids != 0, n)),
+        ("end-not-trained", lambda ids, mask, n: labels_of(ids, ids != 0, n)),
         ("end-not-trained", lambda ids, m, n: labels_of(ids, ~torch.isin(ids, ids[m == 0]), n)),
         ("end-masked", lambda ids, m, n: labels_of(ids, m * (ids != 1), n)),
         ("left-padding", labels_of),

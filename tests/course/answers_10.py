@@ -25,7 +25,7 @@ ANSWERS = {
         ("bits-flipped", lambda mask: ~mask),
         ("all-hidden", lambda mask: (~mask).to(torch.bool)),
         ("wrong-dtype", lambda mask: 1 - mask),
-        ("wrong-side", lambda mask: torch.arange(mask.shape[1]) >= mask.sum(1, keepdim=True)),
+        ("wrong-values", lambda mask: torch.arange(mask.shape[1]) >= mask.sum(1, keepdim=True)),
     ],
     "10/combine": [
         ("correct", lambda mask, n: band(mask, n) & (keys(mask) | (back(mask) == 0))),

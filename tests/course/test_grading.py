@@ -1,5 +1,6 @@
 import itertools
 import logging
+import re
 import sys
 import warnings
 
@@ -43,7 +44,7 @@ def empties_its_list(rows, pad_value):
 @pytest.mark.parametrize(
     ("name", "answer", "code", "words"),
     [
-        ("01/mask", make_mask, "correct", "all 18 cases"),
+        ("01/mask", make_mask, "correct", "all 50 cases"),
         ("01/mask", lambda n: make_mask(n).numpy(), "wrong-type", "numpy.ndarray"),
         ("01/mask", lambda n: make_mask(n).tolist(), "wrong-type", "should be a torch tensor"),
         ("01/mask", lambda n: list(make_mask(n)), "wrong-type", "should be a torch tensor"),
@@ -52,12 +53,12 @@ def empties_its_list(rows, pad_value):
         ("01/mask", unfinished, "not-started", "Not started"),
         ("01/mask", lambda n: make_mask(n)[None], "wrong-shape", "(2, 3), but is (1, 2, 3)"),
         ("01/mask", lambda n: make_mask(n).squeeze(), "wrong-shape", "(1, 1), but is ()"),
-        ("01/mask", lambda n: [[True] * k for k in n], "wrong-shape", "shapes (1,), (3,)"),
+        ("01/mask", lambda n: [[True] * k for k in n], "wrong-shape", "shapes [(1,), (3,)]"),
         ("01/mask", lambda n: [], "wrong-shape", "but is (0,)"),
         ("01/mask", lambda n: make_mask(n).long(), "wrong-dtype", "booleans, not integers"),
         ("01/mask", lambda n: {"mask": make_mask(n)}, "wrong-type", "type dict"),
         ("01/mask", lambda n: make_mask, "wrong-type", "type function"),
-        ("01/mask", lambda n: make_mask(n).flip(1), "wrong-side", "[0, 0]: it should be True"),
+        ("01/mask", lambda n: make_mask(n).flip(1), "wrong-values", "[0, 0]: it should be True"),
         ("01/loss", lambda *_: torch.tensor(-2.5), "wrong-values", "and is -2.5."),
         ("01/mask", lambda n: n.mask, "exception", "AttributeError"),
         ("01/mask", lambda: 0, "exception", "called with (lengths)"),
@@ -124,7 +125,7 @@ def test_a_tensorflow_error_starts_with_its_reason():
 
 def test_arrays_that_share_no_grid_are_given_by_their_shapes():
     verdict = course.grade("04/common_shape", lambda steps: (0, 0))
-    assert "steps = [<array (1, 8)>, <array (3, 6)>]" in str(verdict)
+    assert "steps = [<array (1, 6)>, <array (3, 1)>]" in str(verdict)
 
 
 def test_prints_are_shown_for_the_failing_case_only(capsys):
@@ -215,10 +216,10 @@ def test_a_wrong_prediction_is_marked_once_and_the_answer_kept_back(guess, code,
     verdict = course.grade("02/predict", guess)
     assert (verdict.code, str(verdict).count("»")) == (code, 1)
     assert marked in str(verdict)
-    cells = (
-        str(verdict).splitlines()[-1].replace("»", " ").replace("«", " ").replace("?", " ").split()
-    )
-    assert cells == list(map(str, guess))
+    yours, example = str(verdict).split("A case like it, worked out")
+    assert re.findall(r"\d+", yours.strip().splitlines()[-1]) == list(map(str, guess))
+    assert "lengths = [2, 4, 1]" in example
+    assert "5, 4, 4" not in example
     assert "should be" not in str(verdict)
     assert "Expected" not in str(verdict)
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from . import Exercise, Mistake
 from .cases import EVERY_TRAP, ODD_ROWS, Case
 from .torch_cases import padded, real_steps, rnn, tensors, torch, with_lengths
+from .wording import count, numbers, places, summed
 
 cross_entropy = torch.nn.functional.cross_entropy
 
@@ -29,28 +31,70 @@ def _losses(logits: Any, targets: Any, lengths: Any) -> Any:
     return cross_entropy(logits.mT, targets, reduction="none") * real_steps(targets, lengths)
 
 
+def _mask_working(lengths: Any) -> Iterator[str]:
+    yield f"The longest row has {count(int(lengths.max()), 'step')}: that is the width."
+    for i, length in enumerate(lengths.tolist()):
+        yield f"Row {i} has length {length}, so it is True at {places('step', range(length))}."
+
+
+def _pad_left_working(rows: list[Any], value: int) -> Iterator[str]:
+    width = max(map(len, rows))
+    yield f"The longest row has {count(width, 'step')}: that is the width."
+    for i, row in enumerate(rows):
+        pads = [value] * (width - len(row))
+        yield f"Row {i} is short by {len(pads)}, so it becomes {pads + row.tolist()}."
+
+
+def _mean_working(x: Any, lengths: Any) -> Iterator[str]:
+    for i, length in enumerate(lengths.tolist()):
+        real = x[i, :length, 0]
+        yield (
+            f"Row {i} has {count(length, 'real step')}. In feature 0, its mean is "
+            f"({summed(real)}) / {length} = {numbers(real.mean())}."
+        )
+    yield f"Each of the {x.shape[2]} features has a mean of its own, found in the same way."
+
+
+def _loss_working(logits: Any, targets: Any, lengths: Any) -> Iterator[str]:
+    losses, steps = _losses(logits, targets, lengths), int(lengths.sum())
+    for i, length in enumerate(lengths.tolist()):
+        yield (
+            f"Row {i} has {count(length, 'real step')}. The targets "
+            f"{numbers(targets[i, :length])} give the losses {numbers(losses[i, :length])}."
+        )
+    yield (
+        f"Their sum, divided by the {count(steps, 'real step')} of the batch, is "
+        f"{numbers(losses.sum())} / {steps} = {numbers(losses.sum() / steps)}."
+    )
+
+
 EXERCISES = {
     "mask": Exercise(
         given=with_lengths,
         solution=_mask,
+        working=_mask_working,
         mistakes={
-            "inverted": Mistake("inverted", "Here True means a real step, and False padding."),
-            "time-first": Mistake("transposed", "Return (batch, time)."),
             "off-by-one": Mistake(
                 lambda lengths: _mask(lengths + 1)[:, :-1],
-                "Each short row has one True too many. Steps start at 0, so a row of length 2 "
-                "has steps 0 and 1: compare with <, not <=.",
+                "Each short row has one True too many. Steps start at 0: compare with <, not <=.",
             ),
         },
     ),
     "pad_left": Exercise(
-        given=lambda case: {"rows": tensors(case.ids()), "pad_value": case.pick(-1, -100)},
+        given=lambda case: {"rows": tensors(case.ids()), "pad_value": case.pick(-1, -100, 7)},
         solution=lambda rows, value: rnn.pad_sequence(rows, True, value, "left"),
+        working=_pad_left_working,
         forbidden=["pad_sequence", "pad_sequences", "to_tensor"],
         traps=ODD_ROWS,
         mistakes={
-            "right-side": Mistake("wrong-side", "Each row should end in the last column."),
-            "zeros": Mistake("wrong-padding", "Use pad_value."),
+            "right-side": Mistake(
+                lambda rows, value: rnn.pad_sequence(rows, True, value),
+                "The padding is on the right. Each row should end in the last column.",
+            ),
+            "zeros": Mistake(
+                lambda rows, value: rnn.pad_sequence(rows, True, 0, "left"),
+                "The padding is in the right place, but it holds 0. Use pad_value.",
+            ),
             "reversed": Mistake(
                 lambda rows, value: rnn.pad_sequence(rows, True, value).flip(1),
                 "The padding is on the left, but the tokens now run backwards: flipping a "
@@ -61,6 +105,7 @@ EXERCISES = {
     "mean": Exercise(
         given=lambda case: with_lengths(case, x=padded(case, case.steps(4), pad_value=5)),
         solution=lambda x, lengths: _sum(x, lengths) / lengths.to(x.device)[:, None],
+        working=_mean_working,
         traps=EVERY_TRAP,
         mistakes={
             "padding-summed": Mistake(
@@ -78,6 +123,7 @@ EXERCISES = {
     "loss": Exercise(
         given=_loss_case,
         solution=lambda *batch: _losses(*batch).sum() / batch[2].sum(),
+        working=_loss_working,
         traps=EVERY_TRAP,
         mistakes={
             "divided-by-width": Mistake(

@@ -9,6 +9,7 @@ from typing import Any
 from . import Exercise, Mistake
 from .cases import EVERY_TRAP, ODD_ROWS, Case
 from .torch_cases import padded, real_steps, rnn, tensors, with_lengths
+from .wording import count, numbers, places
 
 
 def _packed(case: Case, *names: str) -> dict[str, Any]:
@@ -22,13 +23,11 @@ def _pack(x: Any, lengths: Any) -> tuple[Any, Any]:
 
 
 def _with_ties_in_any_order(x: Any, lengths: Any) -> Iterator[tuple[Any, Any]]:
-    sizes = lengths.tolist()
-    for order in map(list, itertools.permutations(range(len(sizes)))):
-        if [sizes[row] for row in order] == sorted(sizes, reverse=True):
-            yield (
-                rnn.pack_padded_sequence(x[order], lengths[order], True)[0].tolist(),
-                _sizes(lengths),
-            )
+    tied = [(lengths == n).nonzero()[:, 0].tolist() for n in lengths.unique().flip(0)]
+    for groups in itertools.product(*map(itertools.permutations, tied)):
+        order = list(itertools.chain(*groups))
+        packed = rnn.pack_padded_sequence(x[order], lengths[order], batch_first=True)
+        yield packed.data.tolist(), packed.batch_sizes.tolist()
 
 
 def _sizes(lengths: Any) -> Any:
@@ -55,12 +54,45 @@ _LENGTHS = (
     "step: how many rows are still running at that step."
 )
 
+
+def _sizes_working(lengths: Any) -> Iterator[str]:
+    for t in range(lengths.max()):
+        running = (lengths > t).nonzero()
+        yield f"Step {t} is real in {places('row', running)}, so its batch size is {len(running)}."
+    yield f"batch_sizes is {_sizes(lengths)}."
+
+
+def _unsort_working(order: Any) -> Iterator[str]:
+    for slot, row in enumerate(order.tolist()):
+        yield f"Slot {slot} holds row {row}, so entry {row} of the result is {slot}."
+
+
+def _pack_working(x: Any, lengths: Any) -> Iterator[str]:
+    order = lengths.argsort(descending=True, stable=True)
+    yield f"Longest first, the rows come in the order {numbers(order)}."
+    if len(lengths.unique()) < len(lengths):
+        yield "Rows of equal length may change places, if they do so at every step."
+    for t, size in enumerate(_sizes(lengths)):
+        yield f"Step {t} is real in {count(size, 'row')}, and adds {numbers(x[order[:size], t])}."
+    yield "data is those values, step after step, and batch_sizes is those counts."
+
+
+def _unpack_working(data: Any, batch_sizes: Any, unsorted_indices: Any) -> Iterator[str]:
+    columns = [column.tolist() for column in data.split(batch_sizes.tolist())]
+    yield f"batch_sizes cuts data into one column for each step: {columns}."
+    for row, slot in enumerate(unsorted_indices.tolist()):
+        steps = [column[slot] for column in columns if slot < len(column)]
+        yield f"Row {row} is in slot {slot}, so it takes entry {slot} of the columns: {steps}."
+    yield f"Zeros fill each row to {count(len(columns), 'step')}."
+
+
 EXERCISES = {
     "predict": Exercise(
         predict=True,
-        lengths=[[3, 6, 1, 3, 4]],
+        lengths=[[3, 6, 1, 3, 4], [2, 4, 1]],
         given=with_lengths,
         solution=_sizes,
+        working=_sizes_working,
         mistakes={
             "lengths": Mistake(lambda lengths: lengths, _LENGTHS),
             "sorted-lengths": Mistake(lambda lengths: lengths.sort().values.flip(0), _LENGTHS),
@@ -77,6 +109,7 @@ EXERCISES = {
     "unsort": Exercise(
         given=lambda case: _packed(case, "sorted_indices"),
         solution=lambda order: rnn.invert_permutation(order).tolist(),
+        working=_unsort_working,
         traps=[],
         mistakes={
             "permutation": Mistake(
@@ -87,22 +120,19 @@ EXERCISES = {
             ),
             "reversed": Mistake(
                 lambda order: order.flip(0),
-                "That is the permutation read backwards, which is not its inverse. If row 2 is "
-                "in slot 0, then entry 2 of the result must be 0.",
+                "That is the permutation read backwards, which is not its inverse.",
             ),
         },
     ),
     "pack": Exercise(
         given=lambda case: with_lengths(case, padded=padded(case, case.ids())),
         solution=_pack,
+        working=_pack_working,
         parts=["data", "batch_sizes"],
         also_right=_with_ties_in_any_order,
         forbidden=["pack_padded_sequence", "_pack_padded_sequence", "pack_sequence"],
         traps=EVERY_TRAP,
         mistakes={
-            "not-sorted": Mistake(
-                "not-sorted", "Packing starts by putting the longest row on top."
-            ),
             "row-by-row": Mistake(
                 _pack_with(lambda x, mask: x[mask]),
                 "Your data goes row after row. Packing goes step after step: step 0 of every "
@@ -131,11 +161,14 @@ EXERCISES = {
     "unpack": Exercise(
         given=lambda case: _packed(case, "data", "batch_sizes", "unsorted_indices"),
         solution=_unpack,
+        working=_unpack_working,
         forbidden=["pad_packed_sequence", "_pad_packed_sequence", "unpack_sequence", "to_tensor"],
         traps=ODD_ROWS,
         mistakes={
-            "still-sorted": Mistake("still-sorted", "unsorted_indices puts them back."),
-            "time-first": Mistake("transposed", "Return (batch, time)."),
+            "still-sorted": Mistake(
+                lambda data, sizes, _: _unpack(data, sizes, None),
+                "The rows are still sorted by length. unsorted_indices puts them back.",
+            ),
             "permutation": Mistake(
                 lambda data, sizes, unsorted: _unpack(data, sizes, unsorted.argsort()),
                 "The rows were moved by the inverse of unsorted_indices, which sorts them a "

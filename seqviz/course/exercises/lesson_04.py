@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from . import Exercise, Mistake
 from .cases import ODD_ROWS, Case
 from .torch_cases import rnn, tensors
+from .wording import count, numbers
 
 
 def _items_case(case: Case) -> dict[str, Any]:
-    labels = np.random.RandomState(case.seed).permutation(9).tolist()
+    labels = case.rng().permutation(len(case.lengths) + 5).tolist()
     return {"items": [(row.astype(np.float32), labels.pop()) for row in case.steps(2)]}
 
 
@@ -37,12 +39,39 @@ def _collate_with(*sorted_parts: int, measure_late: bool = False) -> Any:
     return answer
 
 
+def _shapes_case(case: Case) -> dict[str, Any]:
+    widths = case.rng().randint(1, 10, len(case.lengths))
+    return {"steps": [np.zeros(shape) for shape in zip(case.lengths, widths, strict=True)]}
+
+
+def _shape_working(steps: list[np.ndarray]) -> Iterator[str]:
+    for axis, name in enumerate(["heights", "widths"]):
+        sizes = [step.shape[axis] for step in steps]
+        yield f"The {name} are {sizes}, and the largest is {max(sizes)}."
+
+
+def _batch_working(data: Any) -> Iterator[str]:
+    x, lengths = _flattened(data)
+    first = data[0][0]
+    yield f"Each step has the shape {first.shape}, and is flattened to {first.size} features."
+    yield f"The first, {numbers(first)}, becomes {numbers(first.ravel())}."
+    yield f"The lengths are {lengths}, so steps of zeros fill each row to {max(lengths)}."
+    yield f"x is (batch, time, features), which is {tuple(x.shape)}, in float32."
+
+
+def _collate_working(items: Any) -> Iterator[str]:
+    for i, (recording, label) in enumerate(items):
+        yield (
+            f"Item {i} is row {i}: it begins with {numbers(recording[0, 0])}, has "
+            f"{count(len(recording), 'step')} before it is padded, and has the label {label}."
+        )
+
+
 EXERCISES = {
     "common_shape": Exercise(
-        given=lambda case: {
-            "steps": [np.zeros((n, case.pick(9 - n, 9 - n, n + 1))) for n in case.lengths]
-        },
+        given=_shapes_case,
         solution=lambda steps: np.max([step.shape for step in steps], axis=0).tolist(),
+        working=_shape_working,
         mistakes={
             "tuple-max": Mistake(
                 lambda steps: list(max(step.shape for step in steps)),
@@ -61,12 +90,14 @@ EXERCISES = {
             "data": list(map(list, case.steps(*case.pick((2, 3), (4, 2), (1, 5)))))
         },
         solution=_flattened,
+        working=_batch_working,
         parts=["x", "lengths"],
         forbidden=["to_tensor"],
         traps=ODD_ROWS,
         mistakes={
             "time-first": Mistake(
-                "transposed", "pad_sequence puts time first, unless told not to."
+                lambda data: (_flattened(data)[0].transpose(0, 1), _flattened(data)[1]),
+                "Your x has time first, as pad_sequence gives it unless it is told not to.",
             ),
             "four-axes": Mistake(
                 _padded,
@@ -81,6 +112,7 @@ EXERCISES = {
     "collate": Exercise(
         given=_items_case,
         solution=_collate,
+        working=_collate_working,
         parts=["x", "lengths", "labels"],
         traps=ODD_ROWS,
         mistakes={

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ...core.optional import require
 from . import Exercise, Mistake, Wrong
 from .cases import ZEROS, Case
+from .wording import count, numbers, places
 
 tf = require("tensorflow")
 
@@ -29,15 +31,18 @@ def _batches(answer: Any, rows: list[np.ndarray], names: tuple[str, ...] = ("tok
     if isinstance(dataset.element_spec, dict) and set(dataset.element_spec) == set(names):
         dataset = dataset.map(lambda batch: tuple(batch[name] for name in names))
     if (found := len(tf.nest.flatten(dataset.element_spec))) != len(names):
-        words = f"Each batch should hold the {' and the '.join(names)}, but yours holds {found} "
-        fix = " padded_batch gives no lengths: add them in a map." * (found < len(names))
-        raise Wrong("wrong-type", f"{words}tensor{'s' * (found != 1)}.{fix}")
+        words = f"Each batch should hold the {' and the '.join(names)}, but yours holds "
+        words += f"{count(found, 'tensor')}."
+        if found < len(names):
+            words += " padded_batch gives no lengths: add them in a map."
+        raise Wrong("wrong-type", words)
     batches = list(dataset.take(len(rows) + 1))
     if len(batches) != (wanted := -(-len(rows) // 3)):
         raise Wrong(
             "batch-count",
-            f"{len(rows)} rows in batches of 3 should give {wanted}, but your dataset gives "
-            f"{len(batches)}. Keep every row, batch once, and keep the smaller last batch.",
+            f"In batches of 3, these rows make {count(wanted, 'batch')}, but your dataset gives "
+            f"{'more' if len(batches) > len(rows) else len(batches)}. Keep every row, batch once, "
+            "and keep the last batch even if it is smaller.",
         )
     return {
         f"{name} of batch {number}": tensor
@@ -78,12 +83,49 @@ def _counted(dataset: Any, pad: int) -> Any:
     return batches.map(lambda tokens: (tokens, tf.math.count_nonzero(tokens, axis=1)))
 
 
+def _groups(rows: list[Any], size: int) -> Iterator[tuple[str, list[Any]]]:
+    """Each batch's rows, after the words that say which they are."""
+    for start in range(0, len(rows), size):
+        group = rows[start : start + size]
+        which = places("row", range(start, start + len(group)))
+        yield f"Batch {start // size} holds {which}", group
+
+
+def _widths_working(lengths: list[int]) -> Iterator[str]:
+    for which, group in _groups(lengths, 2):
+        yield f"{which}. Of the lengths {group}, the largest is its width: {max(group)}."
+
+
+def _parse_working(record: bytes) -> Iterator[str]:
+    motion, activity = _parse(record)
+    yield f'The context holds one int64 under "activity": {activity}. A scalar has the shape [].'
+    yield f'The feature list "motion" holds {count(len(motion), "step")}: {numbers(motion)}.'
+    yield f"One step has the shape [3], and together they have the shape {motion.shape}."
+
+
+def _lengths_working(rows: list[np.ndarray]) -> Iterator[str]:
+    for which, group in _groups(rows, 3):
+        lengths = [len(row) for row in group]
+        yield f"{which}. Counting every id, 0 too, the lengths are {lengths}."
+        yield f"Then -1 fills each row to {max(lengths)}."
+
+
+def _fixed_working(rows: list[np.ndarray]) -> Iterator[str]:
+    for which, group in _groups(rows, 3):
+        yield f"{which}:"
+        for row in group:
+            kept = row[:4].tolist()
+            change = "is cut to" if len(row) > 4 else f"gets {count(4 - len(row), 'pad')}:"
+            yield f"    {numbers(row)} {change} {kept + [0] * (4 - len(kept))}"
+
+
 EXERCISES = {
     "widths": Exercise(
         predict=True,
-        lengths=[[3, 6, 2, 1, 4]],
+        lengths=[[3, 6, 2, 1, 4], [5, 1, 3]],
         given=lambda case: {"lengths": case.lengths},
         solution=_widths,
+        working=_widths_working,
         mistakes={
             "longest-overall": Mistake(
                 lambda lengths: _widths(lengths, padded_shapes=[max(lengths)]),
@@ -99,9 +141,11 @@ EXERCISES = {
     ),
     "parse": Exercise(
         lengths=[[2], [5], [1]],
+        random_cases=3,
         given=_record_case,
         call=lambda answer, record: answer(tf.constant(record)),
         solution=_parse,
+        working=_parse_working,
         parts=["motion", "activity"],
         traps=[],
         mistakes={
@@ -118,12 +162,18 @@ EXERCISES = {
     ),
     "lengths": Exercise(
         lengths=_LENGTHS,
-        given=lambda case: {"dataset": case._replace(trap=ZEROS).ids()},
+        random_cases=5,
+        rows=(2, 7),
+        given=lambda case: {"dataset": case.with_traps([ZEROS]).ids()},
         call=lambda answer, rows: _batches(answer, rows, ("tokens", "lengths")),
         solution=lambda dataset: _measured(dataset, np.int64(-1)),
+        working=_lengths_working,
         traps=[],
         mistakes={
-            "zero-padding": Mistake("wrong-padding", "Pass padding_values."),
+            "zero-padding": Mistake(
+                lambda dataset: _measured(dataset, None),
+                "The lengths are right, but the padding is 0. Pass padding_values.",
+            ),
             "zeros-counted": Mistake(
                 lambda dataset: _counted(dataset, 0),
                 "The padding is 0, and the lengths count what is not 0, so a real id 0 is taken "
@@ -132,7 +182,7 @@ EXERCISES = {
             "padding-counted": Mistake(
                 lambda dataset: _counted(dataset, -1),
                 "The tokens are right now. But the lengths still count what is not 0, which "
-                "includes the padding. Measure each row before it is padded.",
+                "takes in padding and leaves out a real 0. Measure each row before it is padded.",
             ),
             "untyped-padding": Mistake(
                 lambda dataset: _measured(dataset, -1),
@@ -142,9 +192,12 @@ EXERCISES = {
     ),
     "fixed": Exercise(
         lengths=_LENGTHS,
+        random_cases=5,
+        rows=(2, 7),
         given=lambda case: {"dataset": case.ids()},
         call=_batches,
         solution=lambda dataset: dataset.map(lambda row: row[:4]).padded_batch(3, [4]),
+        working=_fixed_working,
         traps=[ZEROS],
         mistakes={
             "not-cut": Mistake(

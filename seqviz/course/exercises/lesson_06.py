@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ...core.optional import require
 from . import Exercise, Mistake
 from .cases import ODD_ROWS, Case
+from .wording import count, numbers
 
 tf = require("tensorflow")
 
@@ -51,6 +53,30 @@ def _lengths(mask: Any) -> Any:
     return tf.math.count_nonzero(mask, axis=1)
 
 
+def _pad_working(rows: list[list[float]], width: int) -> Iterator[str]:
+    for i, (row, result) in enumerate(zip(rows, _pad(rows, width), strict=True)):
+        if len(row) > width:
+            change = f"it keeps its first {width}"
+        else:
+            change = f"it gets {count(width - len(row), 'zero')} on the right"
+        yield f"Row {i} has {count(len(row), 'step')}, so {change}: {numbers(result)}."
+    yield "The values keep their fractions, as float32."
+
+
+def _model_working(embedding: Any, lstm: Any, ids: Any) -> Iterator[str]:
+    for i, (row, state) in enumerate(zip(ids, _alone(embedding, lstm, ids), strict=True)):
+        yield f"Row {i} alone is {numbers(row[row != 0])}, and ends in the state {numbers(state)}."
+    yield "Each was embedded, scaled by 8, and read by the LSTM, which took no step on padding."
+
+
+def _last_output_working(out: Any, mask: Any) -> Iterator[str]:
+    for i, length in enumerate(_lengths(mask).numpy().tolist()):
+        yield (
+            f"The mask of row {i} has {count(length, 'True')}, so its last real step is step "
+            f"{length - 1}: {numbers(out[i, length - 1])}."
+        )
+
+
 EXERCISES = {
     "pad": Exercise(
         given=lambda case: {
@@ -58,6 +84,7 @@ EXERCISES = {
             "width": case.pick(2, 5, 3),
         },
         solution=_pad,
+        working=_pad_working,
         traps=ODD_ROWS,
         mistakes={
             "defaults": Mistake(
@@ -79,8 +106,12 @@ EXERCISES = {
     ),
     "repair": Exercise(
         lengths=[[3, 1], [1, 2, 4], [2, 4, 1, 2]],
+        random_cases=2,
+        rows=(2, 3),
+        steps=(1, 5),
         given=_model_case,
         solution=_alone,
+        working=_model_working,
         traps=[],
         mistakes={
             "mask-lost": Mistake(
@@ -106,6 +137,7 @@ EXERCISES = {
     "last_output": Exercise(
         given=_outputs_case,
         solution=lambda out, mask: tf.gather(out, _lengths(mask) - 1, batch_dims=1),
+        working=_last_output_working,
         traps=ODD_ROWS,
         mistakes={
             "last-column": Mistake(
@@ -114,7 +146,11 @@ EXERCISES = {
             ),
             "off-by-one": Mistake(
                 lambda out, mask: tf.gather(out, _lengths(mask), batch_dims=1),
-                "That is one step too far. A row of length 3 ends at step 2.",
+                "That is one step too far. Steps are counted from 0.",
+            ),
+            "booleans-summed": Mistake(
+                lambda out, mask: tf.reduce_sum(mask, axis=1),
+                "TensorFlow does not add booleans. Make them integers first, with tf.cast.",
             ),
             "every-pair": Mistake(
                 lambda out, mask: tf.gather(out, _lengths(mask) - 1, axis=1),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from . import Exercise, Mistake
 from .cases import ODD_ROWS, Case
 from .torch_cases import padded, real_steps, torch, with_lengths
+from .wording import count, numbers, summed
 
 
 def _with_batch(case: Case, **layers: Any) -> dict[str, Any]:
@@ -20,12 +22,39 @@ class LastColumn(torch.nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.gru = torch.nn.GRU(3, 5, batch_first=True).requires_grad_(False)
+        self.gru = torch.nn.GRU(3, 4, batch_first=True).requires_grad_(False)
 
     def forward(self, x: Any, lengths: Any) -> Any:
         if (count := torch.as_tensor(lengths).numel()) != len(x):
             raise ValueError(f"The model got {count} lengths for an x of shape {tuple(x.shape)}.")
-        return self.gru(x)[0][:, -1]
+        return self.summarise(self.gru(x)[0], torch.as_tensor(lengths, device=x.device).view(-1, 1))
+
+    def summarise(self, out: Any, lengths: Any) -> Any:
+        return out[:, -1]
+
+
+class SumWithPadding(LastColumn):
+    """It uses the lengths, so a row alone must be given its own."""
+
+    def summarise(self, out: Any, lengths: Any) -> Any:
+        return out.sum(dim=1) / lengths
+
+
+class CentredOnTheBatch(LastColumn):
+    """Its rows affect each other, which only a run of the whole batch shows."""
+
+    def summarise(self, out: Any, lengths: Any) -> Any:
+        return out[:, -1] - out[:, 0].mean(dim=0)
+
+
+def _model_case(case: Case) -> dict[str, Any]:
+    models = [LastColumn, LastColumn, SumWithPadding, CentredOnTheBatch]
+    return _with_batch(case, model=models[case.pick(0, 1, 2, 3)]())
+
+
+def _still_padded(model: Any, x: Any, lengths: Any) -> Any:
+    alone = [model(x[i : i + 1], lengths[i : i + 1]) for i in range(len(x))]
+    return (model(x, lengths) - torch.cat(alone)).abs().amax(dim=1)
 
 
 def _differences(model: Any, x: Any, lengths: Any) -> Any:
@@ -60,12 +89,53 @@ def _masked(*, between: bool, summed: bool, divided: bool) -> Any:
     return summarise
 
 
+def _rows_working(lengths: np.ndarray) -> Iterator[str]:
+    width = lengths.max()
+    yield f"The batch is {width} wide, so the model reads step {width - 1} of each row."
+    for i, length in enumerate(lengths.tolist()):
+        if length == width:
+            yield f"In row {i} that is the last real step, as it is alone."
+        else:
+            yield f"In row {i} the GRU has by then read {count(width - length, 'pad')} too."
+    yield f"The rows that differ are {numbers(_changed(lengths.tolist()))}."
+
+
+def _gaps_working(model: Any, x: Any, lengths: Any) -> Iterator[str]:
+    together, differences = model(x, lengths), _differences(model, x, lengths)
+    for i, length in enumerate(lengths.tolist()):
+        alone = together[i] - differences[i]
+        yield f"Row {i} gives {numbers(together[i])} when the whole batch is run."
+        yield f"    Alone, cut to {count(length, 'step')}, it gives {numbers(alone)}."
+        yield (
+            f"    They differ by {numbers(differences[i])}. Without its sign, the largest is "
+            f"{numbers(differences[i].abs().max())}."
+        )
+
+
+def _convolutions_working(first: Any, second: Any, x: Any, lengths: Any) -> Iterator[str]:
+    yield "In channel 0, and likewise in the others:"
+    for i, length in enumerate(lengths.tolist()):
+        hidden = first(x[i].T).tanh()
+        real = torch.arange(x.shape[1]) < length
+        steps = second(hidden * real)[0]
+        yield f"Row {i} has {count(length, 'real step')}."
+        if not real.all():
+            yield (
+                f"    On its padding, the first layer gives {numbers(hidden[0, length:])}. The "
+                "second must read zeros there."
+            )
+            yield f"    The second then gives {numbers(steps[length:])} there, which is left out."
+        mean = steps[:length].mean()
+        yield f"    The mean is ({summed(steps[:length])}) / {length} = {numbers(mean)}."
+
+
 EXERCISES = {
     "predict": Exercise(
         predict=True,
-        lengths=[[4, 6, 1, 6, 5]],
+        lengths=[[4, 6, 1, 6, 5], [3, 2, 3, 1]],
         given=lambda case: {"lengths": np.array(case.lengths)},
         solution=lambda lengths: _changed(lengths.tolist()),
+        working=_rows_working,
         mistakes={
             "longest": Mistake(
                 lambda lengths: np.flatnonzero(lengths == lengths.max()),
@@ -82,14 +152,13 @@ EXERCISES = {
         },
     ),
     "gaps": Exercise(
-        given=lambda case: _with_batch(case, model=LastColumn()),
+        given=_model_case,
         solution=_gaps,
+        working=_gaps_working,
         traps=ODD_ROWS,
         mistakes={
             "still-padded": Mistake(
-                lambda model, x, lengths: torch.zeros(len(x)),
-                "You find no difference, so the row alone probably still has its padding. Cut it "
-                "to its length.",
+                _still_padded, "The row alone still has its padding. Cut it to its length."
             ),
             "signed": Mistake(
                 lambda *case: _differences(*case).amax(dim=1),
@@ -104,6 +173,7 @@ EXERCISES = {
     "repair": Exercise(
         given=_convolutions,
         solution=_alone,
+        working=_convolutions_working,
         traps=ODD_ROWS,
         mistakes={
             "both-leaks": Mistake(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from . import Exercise, Mistake
 from .cases import Case
 from .torch_cases import rnn, torch, with_lengths
+from .wording import count, numbers, places, within_documents
 
 
 def _tokenizer_case(case: Case) -> dict[str, Any]:
@@ -30,12 +32,47 @@ def _blocks(lengths: Any) -> Any:
     return torch.block_diag(*(lengths.new_ones(n, n, dtype=torch.bool) for n in lengths.tolist()))
 
 
+def _polarity_working(mask: Any) -> Iterator[str]:
+    yield "A key_padding_mask is True on padding, where the tokenizer's mask is 0."
+    for i, row in enumerate(mask):
+        yield f"Row {i} is {numbers(row)}, so it becomes {numbers(row == 0)}."
+
+
+def _sliding_working(mask: Any, window: int) -> Iterator[str]:
+    steps = range(mask.shape[1])
+    windows = [steps[max(0, query - window + 1) : query + 1] for query in steps]
+    yield f"A window of {count(window, 'step')} ends at the query, and never goes past it:"
+    yield (
+        "    " + "; ".join(f"query {keys[-1]} has {places('key', keys)}" for keys in windows) + "."
+    )
+    for i, row in enumerate(mask):
+        pads = (row == 0).nonzero()
+        if len(pads):
+            yield f"Row {i} has padding at {places('key', pads)}. A pad is seen by itself alone."
+        else:
+            yield f"Row {i} has no padding, so each query sees its whole window."
+
+
+def _positions_working(mask: Any) -> Iterator[str]:
+    for i, row in enumerate(mask):
+        real = row.nonzero()
+        yield (
+            f"Row {i} is real in {places('column', real)}. Counted from 0, that gives the "
+            f"positions {list(range(len(real)))}."
+        )
+    yield "Padding holds 0, on whichever side it is."
+
+
 EXERCISES = {
     "polarity": Exercise(
         given=_tokenizer_case,
         solution=lambda mask: mask == 0,
+        working=_polarity_working,
         mistakes={
-            "inverted": Mistake("inverted", "Attention would look only at the padding."),
+            "inverted": Mistake(
+                lambda mask: mask != 0,
+                "That is the opposite: attention would see only the padding.",
+            ),
             "bits-flipped": Mistake(
                 lambda mask: ~mask,
                 "On integers, ~ gives -2 and -1. Make the mask boolean first, or compare with 0.",
@@ -50,6 +87,8 @@ EXERCISES = {
         lengths=[[2, 4], [4, 2], [3, 5, 1], [5, 2, 4], [6, 3], [1, 7, 4], [3], [2, 3, 1]],
         given=lambda case: {**_tokenizer_case(case), "window": case.pick(2, 2, 3, 1, 9)},
         solution=_sliding,
+        working=_sliding_working,
+        axes=["row", "query", "key"],
         mistakes={
             "padding-seen": Mistake(_band, "The band is right, but the pad keys are not hidden."),
             "queries-hidden": Mistake(
@@ -58,12 +97,12 @@ EXERCISES = {
             ),
             "no-diagonal": Mistake(
                 lambda mask, n: _band(mask, n) & mask.bool()[:, None],
-                "The real queries are right. But a pad query may be left with no key, which gives "
-                "NaN: let every step see itself.",
+                "The real queries are right. But a pad query does not see itself, and one that is "
+                "left with no key can give NaN.",
             ),
             "window-too-wide": Mistake(
                 lambda mask, n: _sliding(mask, n + 1),
-                "Each query sees one key too many: the window counts the query's own step.",
+                "Your window is one step too wide. It counts the query's own step.",
             ),
             "not-causal": Mistake(
                 lambda mask, n: _sliding(mask, n) | _band(mask, n).mT & mask.bool()[:, None],
@@ -74,6 +113,7 @@ EXERCISES = {
     "positions": Exercise(
         given=_tokenizer_case,
         solution=_positions,
+        working=_positions_working,
         mistakes={
             "from-one": Mistake(lambda mask: mask.cumsum(1) * mask, "Count from 0."),
             "by-column": Mistake(
@@ -82,8 +122,8 @@ EXERCISES = {
             ),
             "negative": Mistake(
                 lambda mask: mask.cumsum(1) - 1,
-                "The real tokens are right, but the padding must hold 0. On the left yours holds "
-                "-1, which an embedding refuses.",
+                "The real tokens are right, but the padding must hold 0. Your count leaves -1 on "
+                "padding before a row, and the last position on padding after it.",
             ),
             "padding-numbered": Mistake(
                 lambda mask: (mask.cumsum(1) - 1).clamp(min=0),
@@ -96,19 +136,21 @@ EXERCISES = {
         lengths=[[3, 1], [1, 2, 4], [2, 3, 1], [3]],
         given=with_lengths,
         solution=lambda lengths: _blocks(lengths).tril(),
+        working=lambda lengths: within_documents(lengths.tolist(), "Word"),
+        axes=["query", "key"],
+        rows=(2, 4),
+        steps=(1, 4),
         mistakes={
-            "transposed": Mistake("transposed", "Row i is the token that looks, so keep j <= i."),
-            "inverted": Mistake("inverted", "Here True means that a token may attend."),
             "not-causal": Mistake(
-                _blocks, "The sequences are kept apart, but a token can still see later ones."
+                _blocks, "The words are kept apart, but a letter can still see later ones."
             ),
             "not-apart": Mistake(
                 lambda lengths: torch.ones_like(_blocks(lengths)).tril(),
-                "That is causal, but a token can see all of the sequences before its own.",
+                "That is causal, but a letter can see all of the words before its own.",
             ),
             "no-diagonal": Mistake(
                 lambda lengths: _blocks(lengths).tril(-1),
-                "A token may attend to itself. Otherwise the first has nothing to look at.",
+                "A letter may see itself. Otherwise the first has nothing to look at.",
             ),
         },
     ),

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from . import Exercise, Mistake
 from .cases import ZEROS, Case, Trap
 from .torch_cases import rnn, tensors, torch, with_lengths
+from .wording import count, numbers, places, within_documents
 
 END, IGNORED = 1, -100
 PADDED_WITH_END = Trap(
@@ -36,23 +38,23 @@ def _blocks(cu_seqlens: Any) -> Any:
 
 def _positions(case: Case) -> list[Any]:
     """Each of the case's rows, cut into documents. Some have one token, and some rows are whole."""
-    rows = []
-    for i, length in enumerate(case.lengths):
-        sizes = [(3, 4, 1), (2, 1, 5), (8,)][(i + case.seed) % 3]
+    rng, rows = case.rng(), []
+    for length in case.lengths:
+        sizes = rng.choice([1, 2, 3, 3, 4, 5, 8], length).tolist()
         rows.append(torch.cat([torch.arange(size) for size in sizes])[:length])
     return rows
 
 
 def _labels_case(case: Case) -> dict[str, Any]:
     ids, positions = tensors(case.ids()), _positions(case)
-    for row, places in zip(ids, positions, strict=True):
-        row[places.roll(-1) == 0] = END
-        if case.trap is END_INSIDE:
-            row[places == 1] = END
+    for row, counted in zip(ids, positions, strict=True):
+        row[counted.roll(-1) == 0] = END
+        if END_INSIDE in case.traps:
+            row[counted == 1] = END
     real = rnn.pad_sequence([torch.ones_like(row) for row in ids], True)
-    run_on = (1 - real).cumsum(1) if case.trap in (POSITIONS_RUN_ON, PADDED_WITH_END) else 0
+    run_on = (1 - real).cumsum(1) if {POSITIONS_RUN_ON, PADDED_WITH_END} & {*case.traps} else 0
     return {
-        "input_ids": rnn.pad_sequence(ids, True, END if case.trap is PADDED_WITH_END else 0),
+        "input_ids": rnn.pad_sequence(ids, True, END if PADDED_WITH_END in case.traps else 0),
         "position_ids": rnn.pad_sequence(positions, True) + run_on,
         "attention_mask": real,
     }
@@ -74,12 +76,49 @@ def _moved(x: Any, distance: int) -> Any:
     return torch.cat([torch.zeros_like(x[:, :distance]), x], 1)[:, : x.shape[1]]
 
 
+def _positions_working(lengths: Any) -> Iterator[str]:
+    for i, length in enumerate(lengths.tolist()):
+        yield f"Document {i} has {count(length, 'token')}, at the positions {list(range(length))}."
+    yield f"End to end, they make one flat row of {count(int(lengths.sum()), 'position')}."
+
+
+def _mask_working(cu_seqlens: Any) -> Iterator[str]:
+    lengths = cu_seqlens.diff().tolist()
+    yield f"The differences between the offsets are the lengths: {lengths}."
+    yield from within_documents(lengths, "Document")
+
+
+def _labels_working(ids: Any, positions: Any, real: Any) -> Iterator[str]:
+    for i in range(len(ids)):
+        starts, pads = (positions[i] == 0) & (real[i] == 1), real[i] == 0
+        yield (
+            f"In row {i}, a document starts at {places('column', starts.nonzero())}. By the mask, "
+            f"there is padding in {places('column', pads.nonzero())}."
+        )
+        yield f"    The rest is trained, whatever its ids: {numbers(ids[i, ~starts & ~pads])}."
+    yield f"Starts and padding get {IGNORED}. Column 0 may keep its id: the loss never reads it."
+
+
+def _look_back_working(x: Any, positions: Any, distance: int) -> Iterator[str]:
+    yield f"Step t gets the vector of step t - {distance}, if its position is at least {distance}."
+    for i, row in enumerate(positions):
+        inside, outside = (row >= distance).nonzero(), (row < distance).nonzero()
+        yield (
+            f"In row {i} that holds at {places('step', inside)}, reading "
+            f"{places('step', inside - distance)}. Zeros stand at {places('step', outside)}."
+        )
+
+
 EXERCISES = {
     "positions": Exercise(
         given=with_lengths,
         solution=lambda lengths: [step for length in lengths for step in range(length)],
+        working=_positions_working,
         mistakes={
-            "from-one": Mistake("one-too-high", "Count from 0."),
+            "from-one": Mistake(
+                lambda lengths: [step + 1 for length in lengths for step in range(length)],
+                "Every position is 1 too high. Count from 0.",
+            ),
             "no-restart": Mistake(
                 lambda lengths: torch.arange(lengths.sum()),
                 "Those are places in the long row. Start again from 0 at each document.",
@@ -94,9 +133,11 @@ EXERCISES = {
         lengths=[[3, 1], [1, 2, 4], [2, 3, 1], [3], [1]],
         given=_offsets_case,
         solution=lambda offsets: _blocks(offsets).tril(),
+        working=_mask_working,
+        axes=["query", "key"],
+        rows=(2, 4),
+        steps=(1, 4),
         mistakes={
-            "transposed": Mistake("transposed", "Line i is the query, so keep the keys j <= i."),
-            "inverted": Mistake("inverted", "Here True means that a query may see a key."),
             "not-causal": Mistake(
                 _blocks, "The documents are kept apart, but a token can still see later ones."
             ),
@@ -124,6 +165,8 @@ EXERCISES = {
         lengths=[[5, 3], [2, 6], [7, 4, 5], [3, 8, 1, 6], [5]],
         given=_labels_case,
         solution=_labels,
+        working=_labels_working,
+        steps=(2, 9),
         # The loss never reads column 0.
         also_right=lambda ids, *rest: [torch.cat([ids[:, :1], _labels(ids, *rest)[:, 1:]], 1)],
         traps=[POSITIONS_RUN_ON, PADDED_WITH_END, END_INSIDE, ZEROS],
@@ -152,6 +195,9 @@ EXERCISES = {
         lengths=[[5], [6], [7], [4], [8], [6, 6], [8, 8, 8], [7, 7, 7]],
         given=_look_back_case,
         solution=lambda x, positions, n: _moved(x, n) * (positions >= n)[:, :, None],
+        working=_look_back_working,
+        rows=(1, 3),
+        steps=(8, 8),
         traps=[ZEROS],
         mistakes={
             "crosses-borders": Mistake(
@@ -160,12 +206,13 @@ EXERCISES = {
             ),
             "first-token-only": Mistake(
                 lambda x, positions, n: _moved(x, n) * (positions > 0)[:, :, None],
-                "That is right for a distance of 1 only. At a distance of 2, the token at position "
-                "1 also reaches over the border, and at 0 no token does.",
+                "You clear each document's first token, whatever the distance. That is right only "
+                "for a distance of 1.",
             ),
             "one-too-many": Mistake(
                 lambda x, positions, n: _moved(x, n) * (positions > n)[:, :, None],
-                "The token at position 2 can look back 2 steps: to its document's first token.",
+                "You clear one token too many. The one whose position equals the distance reaches "
+                "its document's first token, which is allowed.",
             ),
             "cleared-first": Mistake(
                 lambda x, positions, n: _moved(x * (positions >= n)[:, :, None], n),

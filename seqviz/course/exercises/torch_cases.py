@@ -18,7 +18,7 @@ def tensors(rows: list[np.ndarray]) -> list[Any]:
 
 
 def padded(case: Case, rows: list[np.ndarray], pad_value: int = 0) -> Any:
-    pad_value += 3 * (case.trap is NOISY_PADDING)
+    pad_value += 3 * (NOISY_PADDING in case.traps)
     return rnn.pad_sequence(tensors(rows), batch_first=True, padding_value=pad_value)
 
 
