@@ -158,46 +158,30 @@ def frames(*shapes):
     return {"frame(3, 2), frame(2, 4), frame(1, 3)": ", ".join(f"frame{s}" for s in shapes)}
 
 
-def texts(*own):
-    return {'["dogs bark", "the old cat sleeps", "hello", "rain is wet"]': repr(list(own))}
-
-
-def pairs(*own):
-    return {"texts = [f": f"pairs = {list(own)!r}\ntexts = [f"}
-
-
 SORTED, EQUAL = words("python", "flew", "big", "a"), words("cat", "dog", "emu")
 MANY = words("to", "be", "or", "not", "a", "i", "see")
-NAMES = words("Zoë", "$3 or $4", "Jo", r"$\x$")
-# A lesson, what is changed, and how many of its pitfalls that hides.
+NAMES = words("Zoë", "$3 or $4", "東京", r"$\x$", "Wolfeschlegelsteinhausen")
+# A lesson, what is changed, and how many lines of its folded cell then name a hidden pitfall.
 CHANGES = {
     "1, equal lengths": (1, EQUAL, 1),
     "1, names": (1, NAMES, 0),
     "1, real zeros": (1, {"[-4.0, -8.0]": "[0, 0]", "[-3.0]": "[0]"}, 0),
-    "2, sorted": (2, SORTED, 3),
-    "2, equal lengths": (2, EQUAL, 6),
-    "2, more rows than steps": (2, MANY, 1),
+    "2, sorted": (2, SORTED, 1),
+    "2, equal lengths": (2, EQUAL, 3),
+    "2, more rows than steps": (2, MANY, 0),
     "3, sorted": (3, SORTED, 2),
-    "3, equal lengths": (3, EQUAL, 5),
+    "3, equal lengths": (3, EQUAL, 3),
     "3, a swap": (3, words("a", "big"), 1),
     "3, other sizes": (3, MANY | {"hidden = 3, 5": "hidden = 4, 2"}, 0),
     "4, other shapes": (4, {"= (2, 5)": "= (3, 1, 2)"} | frames((4, 1), (2, 5), (3, 3)), 0),
-    "4, equal sizes": (4, {"[3, 1, 4]": "[2, 2]"} | frames((2, 2), (2, 2), (2, 2)), 5),
+    "4, equal sizes": (4, {"[3, 1, 4]": "[2, 2]"} | frames((2, 2), (2, 2), (2, 2)), 3),
     "4, no shuffle": (4, {"shuffle=True": "shuffle=False"}, 0),
-    "9, two pairs": (9, pairs(("Hi ?", "Yes ."), ("What is two plus two , please ?", "Four")), 0),
-    "9, one size": (9, pairs(("a b", "c d"), ("e f", "g h"), ("i j", "k l")), 3),
-    "10, equal lengths": (10, {'["big", "python", "flew"]': '["cat", "dog"]'}, 2),
-    "10, other words": (10, {'["big", "python", "flew"]': '["a", "transformer", "of", "we"]'}, 0),
-    "10, one letter": (10, {'["big", "python", "flew"]': '["a", "i"]'}, 2),
-    "11, one word": (11, texts("a a a", "a a a", "a"), 0),
-    "11, one text": (11, texts("only one text here"), 1),
-    "11, other texts": (11, texts("a", "b c d e f g h i j", "a", "k k k", "l m"), 0),
 }
 # A lesson's own check that two results agree, with the answer no.
 DISAGREES = re.compile(r"(same|agree|equals|is our)[^:\n]*: +False")
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4, 9, 10, 11])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
     _, text = run(lesson(number), twice=True)
     assert " hide " not in text
@@ -218,15 +202,52 @@ def test_the_closing_test_of_lesson_4_finds_labels_that_have_left_their_rows():
     assert "same as alone: False" in text
 
 
-def test_the_fast_path_hides_keys_whose_float_is_not_zero_as_lesson_10_says():
-    torch = pytest.importorskip("torch")
-    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
-    x, hidden = torch.randn(1, 4, 8), torch.tensor([[False, False, True, True]])
+@pytest.mark.filterwarnings("error:Glyph")
+def test_lesson_3_plots_a_learners_words_as_text():
+    names, _ = run(lesson(3), NAMES)
+    figure = names["draw_states"]()
+    figure.canvas.draw()
 
-    def agree():
-        results = [layer(x, src_key_padding_mask=mask) for mask in (hidden, hidden.float())]
-        return torch.allclose(*results, atol=1e-5)
+    drawn = [text._preprocess_math(text.get_text()) for text in figure.legends[0].get_texts()]
+    as_typed = ["#0 Zoë", "#1 $3 or $4", "#2", r"#3 $\x$", "#4 Wolfeschleg…"]
+    assert drawn == [(text, False) for text in as_typed]  # False: not as mathematics
 
-    assert not agree()
-    with torch.no_grad():
-        assert agree()
+
+@pytest.mark.parametrize("method", ["flatten, then pad", "pad each axis"])
+def test_the_widget_of_lesson_4_keeps_the_lstms_input_whole_and_in_one_place(method):
+    names, _ = run(lesson(4))
+    corners = set()
+    for height, width in [(1, 1), (3, 2), (3, 4), (4, 4)]:
+        figure = names["draw_input"](height, width, method)
+        figure.canvas.draw()
+        *frames, features = (ax.get_tightbbox() for ax in figure.axes)
+        assert figure.bbox.count_contains(features.corners()) == 4
+        assert not features.count_overlaps(frames)
+        corners.add(tuple(figure.axes[-1].bbox.min.round()))
+        mixes = "none mixes" not in figure.axes[-1].get_title("left")
+        assert mixes == (method == "flatten, then pad" and width != 2 and (height, width) != (1, 1))
+    assert len(corners) == 1
+
+
+# What most readers come for, and so must not be left to Going further.
+ON_THE_MAIN_LINE = {
+    2: [".sort(descending=True)", "enforce_sorted=False", "nn.GRU(", "pad_packed_sequence(packed"],
+    3: ["gru(x)", "order.argsort()"],
+    4: ["torch.zeros(", "flatten_then_pad(frames)", "pack_sequence(sequences", ".flatten(2)"],
+    5: ["parse_single_sequence_example", "padding_values=", '"weights"', ".prefetch(", ".batch(3)"],
+    7: ["pack_padded_sequence(x", "race(model"],
+}
+
+
+@pytest.mark.parametrize(("number", "pieces"), ON_THE_MAIN_LINE.items())
+def test_the_basics_come_before_the_exercises(number, pieces):
+    code = "\n".join(cell.source for cell in cells(lesson(number), "code"))
+    main_line = code[: code.index("course.grade(")]
+    assert [piece for piece in pieces if piece not in main_line] == []
+
+
+@each_notebook
+def test_no_lesson_makes_a_torch_optimizer_beside_tensorflow(path):
+    # With PyPI's Linux torch and TensorFlow 2.21, that is a segmentation fault.
+    code = "\n".join(cell.source for cell in cells(path, "code"))
+    assert not ("torch.optim" in code and re.search(r"import (tensorflow|keras)", code))

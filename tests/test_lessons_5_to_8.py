@@ -3,7 +3,6 @@
 import itertools
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -30,25 +29,20 @@ def keep_threads():
     torch.set_num_threads(threads)
 
 
-def test_lesson_5_takes_other_words_and_frames_and_any_cell_twice():
+def test_lesson_5_takes_other_words_and_any_cell_twice():
     words = ["Emma", "Venkataramanan", "my_name", "Jo", "Zoë", "Al", "Kim"]
-    frames = "[r[:, :5] for r in course.vowels()[0][:12]], course.vowels()[1][:12]"
-    changes = {NOUNS: f"dict.fromkeys({words}, 1)", 'course.vowels("train")': frames}
-    names, text = lesson(5, changes, twice=True)
+    names, text = lesson(5, {NOUNS: f"dict.fromkeys({words}, 1)"} | FEW_RECORDINGS, twice=True)
 
     assert [batch["letters"].shape for batch in names["batches"]] == [(3, 14), (3, 3), (1, 3)]
     assert "all the words: InvalidArgumentError" in text
     assert "as they are: DataLossError" in text and "cut first: no error" in text
-    assert "in the same order: True" in text
+    assert "same letters: True" in text
     assert "hide" not in text
 
 
-def test_lesson_5_says_that_equal_words_hide_a_bug_and_that_shuffling_loses_nothing():
-    changes = {NOUNS: '{"cat": 1, "big": 0}', ".padded_batch(5)": ".shuffle(12, 0).padded_batch(5)"}
-    _, text = lesson(5, changes | FEW_RECORDINGS)
-
-    assert "all the words: no error" in text and "Your words hide this bug" in text
-    assert re.search(r"the same ones: +True\nin the same order: False", text)
+def test_lesson_5_says_that_equal_words_hide_a_bug():
+    _, text = lesson(5, {NOUNS: '{"cat": 1, "big": 0}'} | FEW_RECORDINGS)
+    assert "all the words: no error" in text and "Your words hide" in text
 
 
 def test_lesson_6_takes_other_words_and_sizes_and_any_cell_twice():
@@ -73,7 +67,7 @@ def test_lesson_6_takes_other_words_and_sizes_and_any_cell_twice():
 
 def test_lesson_6_says_that_equal_words_hide_its_bugs():
     _, text = lesson(6, {'["a", "big", "python", "flew"]': '["cat", "dog"]'})
-    assert "Your words are equally long" in text and "✗" not in text
+    assert "Your words hide" in text and "✗" not in text
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +75,8 @@ def other_lengths():
     changes = {
         "course.sentence_lengths()": "[3, 25, 7, 12, 1] * 3",
         "batch_size = 32": "batch_size = 4",
-        "limit=15": "limit=0",
+        "time.perf_counter()": "0",  # so that a cell shows the same twice
+        "np.median(packed) / np.median(padded)": "1",
     }
     return lesson(7, changes, twice=True)
 
@@ -89,26 +84,38 @@ def other_lengths():
 def test_lesson_7_takes_other_lengths_and_any_cell_twice(other_lengths):
     names, text = other_lengths
 
-    in_torch, in_tensorflow = re.findall(r"^(?:torch|TensorFlow): +(.*)", text, re.MULTILINE)
-    assert in_torch == in_tensorflow
-    assert "Your lengths hide this error" in text
+    assert "same states: True" in text
     assert max(rows * width for rows, width in names["shapes"]) <= names["budget"]
-    assert text.count("same scores: True") == 4
-    assert "No round after the warm-up ended in time" in text
+    for epoch in ["first", "second", "budgeted", "buckets"]:
+        assert sorted(torch.cat(names[epoch]).tolist()) == list(range(15))
+    for batches, _ in names["more_lanes"].values():
+        raced = [row[:n].tolist() for batch in batches for row, n in zip(*batch, strict=True)]
+        assert sorted(raced) == sorted(row.tolist() for row in names["sentences"])
 
 
-def test_the_race_stops_at_its_limit_even_within_a_round(other_lengths, monkeypatch):
+def test_the_race_of_lesson_7_takes_turns_and_leaves_out_the_warm_up(other_lengths, monkeypatch):
     names, _ = other_lengths
-    model, calls = names["Classifier"](hidden=2).to(names["device"]), []
-    model.register_forward_hook(lambda *_: calls.append(None))
-    monkeypatch.setitem(names, "time", SimpleNamespace(perf_counter=lambda: len(calls)))
-    each_lane = [len(batches) for batches, _ in names["lanes"].values()]  # at a second a batch
-    limit = 2 * sum(each_lane) + 3
+    model, calls = names["Reader"](torch.nn.GRU, hidden=2).to(names["device"]), []
+    model.register_forward_hook(lambda _, args, out: calls.append(args[2]))
+    monkeypatch.setitem(names, "clock", lambda: len(calls) ** 2)
+    batch = names["sample"][:1]
 
-    finished = names["race"](model, rounds=100, limit=limit)
+    seconds = names["race"](model, {"padded": (batch, False), "packed": (batch, True)}, rounds=2)
 
-    assert [seconds.tolist() for seconds in finished] == [each_lane, each_lane]
-    assert len(calls) == limit + 1
+    assert calls == [False, True] * 3
+    assert seconds == {"padded": [9 - 4, 25 - 16], "packed": [16 - 9, 36 - 25]}
+
+
+@pytest.mark.parametrize(
+    ("packed", "verdict"),
+    [([1, 2], "Packing wins"), ([2, 4], "A draw"), ([6, 7], "Packing loses")],
+)
+def test_the_widget_of_lesson_7_names_a_winner_only_if_no_rounds_overlap(
+    other_lengths, packed, verdict
+):
+    names, _ = other_lengths
+    figure = names["plot_one_batch"](names["sample"][0], {"padded": [3, 5], "packed": packed})
+    assert figure.axes[1].get_title().startswith(verdict)
 
 
 def test_lesson_8_shows_what_its_text_says_in_the_cells_that_nbval_ignores():
@@ -134,13 +141,13 @@ def test_lesson_8_shows_what_its_text_says_in_the_cells_that_nbval_ignores():
     assert passing == [("none", False, False), ("none", True, False), ("none", True, True)]
 
 
-def test_lesson_8_says_what_sorted_words_and_a_fixed_model_hide_and_takes_any_cell_twice():
+def test_lesson_8_takes_sorted_words_and_a_fixed_model_and_any_cell_twice():
     changes = {
         '["big", "python", "a", "flew"]': '["Emma", "Kim", "Jo"]',
         "self.head(out[:, -1])": "self.head(out[torch.arange(len(out)), lengths - 1])",
     }
     _, text = lesson(8, changes | NO_TRAINING, twice=True)
 
-    assert "Either you have fixed the bug" in text
-    assert "Your words hide this bug" in text
+    assert "\n0 of 25 answers changed" in text
+    assert "Your words hide" in text
     assert "pack-too-long" in text
