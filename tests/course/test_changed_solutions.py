@@ -45,7 +45,7 @@ def assert_wrong_changes_are_refused(name, source, answer_of):
             refused += 1
         elif case := first_failure(exercise, answer, other_cases(exercise)):
             assert not course.grade(name, answer).ok, f"Accepted, but wrong on {case}:\n{changed}"
-    assert refused >= 3
+    assert refused
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

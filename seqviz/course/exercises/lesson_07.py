@@ -16,13 +16,7 @@ torch = require("torch")
 
 
 def _buckets(lengths: list[int], boundaries: list[int]) -> list[int]:
-    """Read off real batches: with room for every row, each bucket comes out as one batch."""
-    tf = require("tensorflow")  # only now: the other exercises work without it
-    batches = tf.data.Dataset.from_tensor_slices(lengths).bucket_by_sequence_length(
-        lambda length: length, boundaries, [len(lengths)] * (len(boundaries) + 1)
-    )
-    buckets = sorted(batches.as_numpy_iterator(), key=min)
-    return [next(k for k, bucket in enumerate(buckets) if n in bucket) for n in lengths]
+    return torch.bucketize(torch.tensor(lengths), torch.tensor(boundaries), right=True).tolist()
 
 
 def _padding(lengths: list[int], batch_size: int) -> list[Any]:

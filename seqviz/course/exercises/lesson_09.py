@@ -102,7 +102,7 @@ def _count_working(labels: Any, max_length: int) -> Iterator[str]:
     for i, row in enumerate(labels):
         trained = [column for column in kept[1:] if row[column] != IGNORED]
         yield (
-            f"After it, row {i} has a label other than {IGNORED} in "
+            f"From column 1 on, row {i} has a label other than {IGNORED} in "
             f"{places('column', trained)}: {count(len(trained), 'token')}."
         )
 
