@@ -9,16 +9,11 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from ..core.loaders import announced_length  # noqa: F401
+
 QUIET_SECONDS = 1.0
 MOST_NOTES = 4
 T = TypeVar("T")
-
-
-def announced_length(source: Any) -> int | None:
-    try:
-        return len(source)
-    except (TypeError, NotImplementedError):
-        return None
 
 
 def walk(
@@ -42,15 +37,15 @@ def walk(
                 yield read(batch)
             except (ValueError, TypeError) as error:
                 kind = ValueError if isinstance(error, ValueError) else TypeError
-                raise kind(
-                    f"In batch {number} of the loader: {error}{hint * (not number)}"
-                ) from None
+                advice = hint if number == 0 else ""
+                raise kind(f"In batch {number} of the loader: {error}{advice}") from None
 
 
 def first_notes(notes: Iterable[str]) -> list[str]:
     every = list(notes)
-    more = ["… and more such notes; describe one batch to see its own."]
-    return every[:MOST_NOTES] + more * (len(every) > MOST_NOTES)
+    if len(every) > MOST_NOTES:
+        every[MOST_NOTES:] = ["… and more such notes; describe one batch to see its own."]
+    return every
 
 
 class _NotebookLine:

@@ -87,7 +87,7 @@ def test_a_label_is_spelled_only_under_a_mask_token(read_as, drawn):
     assert drawn in str(sv.show({"input_ids": ids, "labels": labels}, vocab=vocab))
 
 
-@pytest.mark.parametrize("rows", [8, 100])
+@pytest.mark.parametrize("rows", [20, 100])
 def test_the_overview_keeps_the_three_kinds(rows):
     batch = chat(rows, 600)
     picture = sv.show(batch)
@@ -145,10 +145,9 @@ def test_one_marked_cell_shows_in_every_view_and_size(view, rows, width):
     assert "»" in str(picture)
 
 
-def test_the_legend_holds_for_left_padding():
-    batch = {name: value[:, ::-1] for name, value in chat(2, 6).items()}
-    assert "first token is never trained" in str(sv.show(chat(2, 6)))
-    assert "first token is never trained" not in str(sv.show(batch))
+def test_a_rows_note_counts_its_scored_padding():
+    batch = chat(2, 6)
+    assert "2 trained + 3 pads" in str(sv.show(batch | {"labels": batch["input_ids"]}))
 
 
 def test_labels_need_labels():

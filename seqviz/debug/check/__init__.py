@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ...core.errors import Fault, check_flags, positive
-from ...core.frameworks import is_loader
-from ...core.layout import Side, summary
+from ...core.layout import Side
+from ...core.loaders import is_loader
 from ...core.reading import ReadOptions, read_leniently
 from ...core.roles import IGNORED_LABEL
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
-from ...drawing.scene import Scene
 from ...drawing.views import Options, titled
 from ...drawing.views.spelling import vocab_from
 from ..report import Report
-from .batch import caveats, findings_of, marked, spots_in
-from .loader import check_loader
-from .spots import from_fault, headline
+from .batch import Given, caveats, draw_marked, examine, findings_of, verdict
+from .counts import Tally, counted_field
+from .loader import LoaderCheck
+from .marks import from_fault
+from .overview import draw_loader
 
 
 def check(
@@ -26,6 +28,7 @@ def check(
     lengths: Any = None,
     *,
     vocab: Any = None,
+    tags: Any = None,
     title: str | None = None,
     theme: str = "light",
     mask: Any = None,
@@ -39,7 +42,7 @@ def check(
     ignore_index: int = IGNORED_LABEL,
     shifted: bool = False,
     strict: bool = True,
-    max_batches: int = 1000,
+    max_batches: int | None = None,
 ) -> Report:
     """Look for faults in a batch, read as `describe` reads it, or in every batch of a loader.
 
@@ -47,25 +50,34 @@ def check(
     >>> report.ok, report.findings[0].code, report.findings[0].rows
     (False, 'data-after-length', (0,))
 
-    Pass all that you have, the tokenizer as `vocab` too. `ignore_index` and `shifted=True` describe
-    a loss of your own. With `strict=False`, a warning does not fail `ok`.
+    Pass all that you have, the tokenizer as `vocab` too. `tags` names a tagger's tags.
+    `ignore_index` and `shifted=True` describe a loss of your own. With `strict=False`, a warning
+    does not fail `ok`. A loader is read to its end, or to `max_batches`.
     """
     how = ReadOptions.among(locals())
     check_flags(shifted=shifted, strict=strict)
-    max_batches = positive("max_batches", max_batches)
-    lookup, _, _ = vocab_from(vocab), palette_for(theme), titled(title)
+    if max_batches is not None:
+        max_batches = positive("max_batches", max_batches)
+    palette_for(theme), titled(title)  # refuse these before a long pass, not after it
+    options = Options(
+        "labels", vocab_from(vocab), tags=vocab_from(tags, "tags"), end=how.special("eos")
+    )
+    given, tally = Given(lengths, how, options.vocab, shifted, tags is not None), Tally(vocab)
     if is_loader(batch):
-        words, findings, scene = check_loader(batch, lengths, how, max_batches, shifted=shifted)
+        checked = LoaderCheck(batch, given, tally, max_batches)
+        findings, lines = checked.findings, [checked.verdict, *checked.caveats]
+        scene = partial(draw_loader, checked)
     else:
         try:
             found = read_leniently(batch, lengths, how)
         except Fault as fault:
-            return Report("The batch cannot be read: 1 error.", (from_fault(fault).finding,))
-        spots = spots_in(found, lengths, how, shifted=shifted)
-        findings, scene = findings_of(found, spots), partial(marked, found, spots)
-        words = "\n".join([headline(findings, summary(found.main.layout)), *caveats(found, how)])
-
-    def drawn(missing: frozenset[str]) -> Scene:
-        return scene(Options(vocab=lookup, end=how.special("eos"), undrawable=missing), title)
-
-    return Report(words, tuple(findings), _picture=picture_of(drawn, theme), _strict=strict)
+            return Report("The batch cannot be read.", (from_fault(fault).finding,))
+        marked = examine(found, given)
+        findings, scene = findings_of(found, marked), partial(draw_marked, found, marked)
+        lines = [verdict(findings, found), *dict.fromkeys(caveats(found, how))]
+        if not counted_field(found).faults:
+            tally.add(found, 0)
+    picture = picture_of(lambda lacking: scene(replace(options, undrawable=lacking), title), theme)
+    return Report(
+        "\n".join(lines), tuple(findings), _picture=picture, counts=tally.counts(), _strict=strict
+    )

@@ -1,135 +1,198 @@
-"""Hold one batch against every rule, and draw it with the faulty cells marked."""
+"""Hold one batch against every rule, say what was tested, and draw it with its faults marked."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.errors import Fault
 from ...core.reading import Batch, Field, ReadOptions
-from ...core.wording import printable
+from ...core.wording import count, printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
-from ...drawing.views import MAX_LINES, Options, draw
+from ...drawing.views import Options, draw, fits_labels
+from ...drawing.views.spelling import Vocab
 from ..report import LEVELS, Finding
 from ..visibility.attention import of_record
 from . import fields
 from .labels import could_be_ids, end_token, of_labels
-from .spots import Spot, from_fault
+from .marks import MarkedFinding, from_fault
+from .padding import of_padding
 
-INKS: dict[str, Ink] = {"error": "fault", "warning": "warn"}
-_MOST_ROWS, _MOST_TIMES = 12, 24  # drawn of a large batch, around its faults
-Spots = dict[tuple, list[Spot]]  # by the path of the field that they are marked on
+INKS: dict[str, Ink] = {"error": "fault", "warning": "warn", "note": "text"}
+_MOST_LINES, _MOST_TIMES = 16, 24  # drawn of a large batch, around its faults
+_MISREAD = ("mask-inverted", "mask-disagrees", "side-disagrees", "axes-swapped")
+FindingsByField = dict[tuple, list[MarkedFinding]]  # by the path of the field they are marked on
 
 
-def spots_in(batch: Batch, lengths: Any, how: ReadOptions, *, shifted: bool) -> Spots:
-    spots = {field.path: list(_of_field(field, batch, lengths, how)) for field in batch.fields}
+class Given(NamedTuple):
+    """What the user passed beside the batch."""
+
+    lengths: Any
+    how: ReadOptions
+    vocab: Vocab | None
+    shifted: bool
+    are_tags: bool
+
+
+def examine(batch: Batch, given: Given) -> FindingsByField:
+    """Every finding in a batch. A field that is misread gets none of those that would follow."""
+    found: FindingsByField = {}
+    misread = set()
+    for field in batch.fields:
+        own = found[field.path] = list(map(from_fault, _readers_faults(field)))
+        if not own and _has_own_padding(field, batch):
+            own += of_padding(field, given.how)
+        if field.faults or any(marked.finding.code in _MISREAD for marked in own):
+            misread.add(field.path)
+        else:
+            own += _of_field(field, batch, given)
+    main = found[batch.main.path]
     for labels in batch.all_labels:
-        if not _misread(labels.of):
+        if labels.of.path not in misread:
             name = labels.field.name if labels.field else ""
-            found = (s._replace(entry=name) for s in of_labels(labels, batch, how, shifted=shifted))
-            spots.get(labels.of.path, spots[batch.main.path]).extend(found)
-    if not _misread(batch.main):
-        unmarked = np.zeros_like(batch.main.layout.mask)  # the mask's own panel marks them
-        spots[batch.main.path] += [Spot(finding, unmarked) for finding in of_record(batch, how)]
-    return spots
+            new = of_labels(
+                labels, batch, given.how, shifted=given.shifted, are_tags=given.are_tags
+            )
+            found.get(labels.of.path, main).extend(one._replace(entry=name) for one in new)
+    if batch.main.path not in misread:
+        for finding in of_record(batch, given.how):  # the mask's own panel marks them
+            main.append(MarkedFinding(finding, np.zeros_like(batch.main.layout.mask)))
+    return found
 
 
-def _misread(field: Field) -> bool:
-    """What follows from a wrong layout would only mislead."""
-    doubts = {fault.code for fault in field.doubts}
-    return bool(field.faults or doubts & {"mask-inverted", "axes-swapped", "side-disagrees"})
+def _readers_faults(field: Field) -> tuple[Fault, ...]:
+    return field.faults + field.doubts
 
 
-def _of_field(field: Field, batch: Batch, lengths: Any, how: ReadOptions) -> Iterator[Spot]:
-    yield from map(from_fault, field.faults + field.doubts)
-    counts = [e.value for e in batch.entries.values() if e.role == "lengths" and e.of == field.path]
-    yield from fields.of_types(field, [lengths, *counts])
-    if _misread(field):
-        return
-    yield from fields.of_values(field)
-    yield from fields.of_ids(field, how)
-    main, entry = batch.main, batch.entries.get(field.path)
+def _has_own_padding(field: Field, batch: Batch) -> bool:
+    entry = batch.entries.get(field.path)
     follows = entry is not None and entry.of != field.path
-    if field is main or (field.role == "values" and not follows):
-        yield from fields.of_pad(field, how)
-        if field is main or not np.array_equal(field.layout.lengths, main.layout.lengths):
-            yield from fields.of_layout(field, from_records=bool(batch.parse_spec))
-    if entry and entry.role == "positions" and entry.of == main.path:
+    return field is batch.main or (field.role == "values" and not follows)
+
+
+def _of_field(field: Field, batch: Batch, given: Given) -> Iterator[MarkedFinding]:
+    main = batch.main
+    lengths = [entry.value for entry in batch.entries.values() if entry.role == "lengths"]
+    yield from fields.of_types(field, [given.lengths, *lengths] if field is main else [])
+    yield from fields.of_values(field)
+    yield from fields.of_ids(field, given.how, given.vocab if field is main else None)
+    if field is main or (
+        _has_own_padding(field, batch)
+        and not np.array_equal(field.layout.lengths, main.layout.lengths)
+    ):
+        yield from fields.of_layout(field, from_records=bool(batch.parse_spec))
+    if field.role == "positions" and batch.entries[field.path].of == main.path:
         yield from fields.of_positions(field, main)
-    yield from fields.of_neighbour(field, main, from_records=bool(batch.parse_spec))
 
 
-def findings_of(batch: Batch, spots: Spots) -> list[Finding]:
+def findings_of(batch: Batch, found: FindingsByField) -> list[Finding]:
     """The gravest first. Among several fields, each names its own."""
-    findings = [
-        replace(
-            spot.finding, message=f"{printable(spot.entry or field.name)}: {spot.finding.message}"
-        )
-        if len(batch.fields) > 1
-        else spot.finding
-        for field in batch.fields
-        for spot in spots[field.path]
-    ]
+    findings = []
+    for field in batch.fields:
+        for finding, _, entry in found[field.path]:
+            name = f"{printable(entry or field.name)}: " if len(batch.fields) > 1 else ""
+            findings.append(replace(finding, message=name + finding.message))
     return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+
+
+def verdict(findings: list[Finding], batch: Batch | None) -> str:
+    """How many faults there are, or with none, what was held against what."""
+    levels = [finding.level for finding in findings]
+    if batch is None or set(levels) - {"note"}:
+        tally = (count(levels.count(level), level) for level in LEVELS if level in levels)
+        return f"Found {', '.join(tally)}."
+    main = batch.main
+    parts = ["ids" if main.holds_ids else "values"]
+    if main.basis in ("mask", "lengths"):
+        parts.append(main.basis)
+    if main.layout.has_documents:
+        parts.append("documents")
+    if batch.labels:
+        parts.append("labels")
+    if len(parts) == 1:
+        return "No row is empty or malformed. There was no mask, lengths or labels to compare."
+    return f"The {', '.join(parts[:-1])} and {parts[-1]} agree."
 
 
 def caveats(batch: Batch, how: ReadOptions) -> Iterator[str]:
     """What the verdict rests on, and what it leaves out."""
-    field = batch.main
-    if field.faults or field.doubts:
+    main, labels = batch.main, batch.labels
+    if _readers_faults(main):
         return
-    yield from dict.fromkeys(
-        line for f in batch.fields if not f.doubts for line in f.layout.assumptions
-    )
-    unchecked = (
-        how.pad is None and field.basis in ("mask", "lengths") and field.layout.padding_share
-    )
-    unchecked = unchecked and not (field.tokenized and how.special("pad") is not None)
-    if unchecked and field.axes and field.padding_value() is None:
+    for field in batch.fields:
+        if not _readers_faults(field):
+            yield from field.layout.assumptions
+    is_named = how.pad is not None or (main.holds_ids and how.special("pad") is not None)
+    if not is_named and main.axes and main.layout.padding_share and main.padding_value() is None:
         yield (
             "The padding holds varied values, as a model's output may. If it should hold one, "
-            f"the {field.basis} may be wrong: pass pad= to check."
+            f"the {main.basis} may be wrong: pass pad= to check."
         )
-    labels = batch.labels
     if labels and labels.kind == "next-token" and end_token(labels, how) is None:
         yield "Whether the end token is trained was not checked: pass the tokenizer as vocab=."
-    if labels and could_be_ids(labels, batch):
+    if labels and could_be_ids(labels, batch) and labels.kind == "tags":
+        yield "The labels are not the ids, so they were read as tags: wrong for a causal model."
+    if labels and labels.kind == "targets" and main.holds_ids:
         yield (
-            f"The labels do not line up with the ids, so they were read as {labels.kind}. For a "
-            "causal language model that is a fault."
+            "The labels do not line up with the ids, so they were read as the targets of a "
+            "translation. For a tagger or a causal model that is a fault."
         )
 
 
-def marked(batch: Batch, spots: Spots, options: Options, title: str | None) -> Scene:
-    """Over a line that names the marks, so that a saved picture can stand alone."""
-    findings = [spot.finding for own in spots.values() for spot in own]
+def draw_marked(batch: Batch, found: FindingsByField, options: Options, title: str | None) -> Scene:
+    """The batch over a line that names its marks, so that a saved picture can stand alone."""
+    drawn = [one.finding for own in found.values() for one in own if _is_drawn(one)]
     legend = []
     for level, ink in INKS.items():
-        if codes := dict.fromkeys(f.code for f in findings if f.level == level):
+        if codes := dict.fromkeys(finding.code for finding in drawn if finding.level == level):
             words = f"{level.capitalize()}: {', '.join(codes)}"
             legend.append(unspoken(prose(words, "strong", ink)))
-    view = "auto" if batch.labels or batch.main.layout.has_documents else "padded"
-    each = [_focus(field, spots[field.path], replace(options, view=view)) for field in batch.fields]
+    marks = [marks_on(field, found[field.path]) for field in batch.fields]
+    options = _focus(batch, marks, options)
+    each = [replace(options, marks=own) for own in marks]
     return stack(draw(batch, each, title), *legend, gap=6)
 
 
-def _focus(field: Field, spots: list[Spot], options: Options) -> Options:
-    rows, width = len(field.layout.lengths), field.layout.width
+def marks_on(field: Field, found: list[MarkedFinding]) -> dict[Ink, np.ndarray]:
+    """The cells to mark in each ink, the gravest first."""
     marks: dict[Ink, np.ndarray] = {}
+    real = field.layout.mask
     for level, ink in INKS.items():
-        for finding, cells, _ in (spot for spot in spots if spot.finding.level == level):
-            if cells is None or cells.shape != (rows, width):
-                cells = np.isin(np.arange(rows), finding.rows)[:, None] & field.layout.mask
-            marks[ink] = cells | marks.get(ink, False)
-    marks = {ink: cells for ink, cells in marks.items() if cells.any()}
-    options = replace(options, marks=marks)
-    is_small = rows * width <= 4 * _MOST_ROWS * _MOST_TIMES and max(rows, width) <= MAX_LINES
-    if not marks or is_small:
-        return options
-    worst = next(iter(marks.values()))
-    faulty = np.flatnonzero(worst.any(axis=1))[:_MOST_ROWS]
-    chosen = faulty if options.rows is None else options.rows
-    start = max(0, min(worst[chosen[0]].argmax() - _MOST_TIMES // 2, width - _MOST_TIMES))
-    return replace(options, rows=chosen, times=slice(start, start + _MOST_TIMES))
+        for finding, cells, _ in filter(_is_drawn, found):
+            if cells is None or cells.shape != real.shape:
+                cells = np.isin(np.arange(len(real)), finding.rows)[:, None] & real
+            if finding.level == level and cells.any():
+                marks[ink] = cells | marks.get(ink, False)
+    return marks
+
+
+def _is_drawn(marked: MarkedFinding) -> bool:
+    return marked.finding.level != "note" or marked.cells is not None
+
+
+def _focus(batch: Batch, marks: list[dict[Ink, np.ndarray]], options: Options) -> Options:
+    """The view, and the part of the batch that fits a screen: where the gravest fault is."""
+    rows = min(len(field.layout.lengths) for field in batch.fields)
+    if batch.main.layout.has_documents:
+        view, most = "documents", _MOST_LINES // 2
+    elif batch.labels and not batch.labels.of.step_shape:
+        view, most = "labels", _MOST_LINES // 2 // len(batch.all_labels)
+    else:
+        view, most = "padded", _MOST_LINES // len(batch.fields)
+    options = replace(options, view=view)
+    gravest = (own[ink] for ink in INKS.values() for own in marks if ink in own)
+    worst = next(gravest, np.zeros((rows, 1), bool))[:rows]
+    if view == "padded" and not worst.any() and not fits_labels(batch.main, len(batch.fields)):
+        return options  # an overview says more than a corner would
+    if rows > (most := max(most, 2)):
+        faulty_first = np.argsort(~worst.any(axis=1), kind="stable")
+        options = replace(options, rows=np.sort(faulty_first[:most]))
+    width = min(field.layout.width for field in batch.fields)
+    if view == "padded" and width > _MOST_TIMES:
+        column = int(worst[worst.any(axis=1).argmax()].argmax())
+        start = max(0, min(column - _MOST_TIMES // 2, width - _MOST_TIMES))
+        options = replace(options, times=slice(start, start + _MOST_TIMES))
+    return options

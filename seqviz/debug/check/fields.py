@@ -1,4 +1,4 @@
-"""What can be wrong with one field. Each rule yields findings, with the cells to mark."""
+"""What can be wrong with one field's layout, values and types."""
 
 from __future__ import annotations
 
@@ -8,154 +8,88 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import adapter_for, is_array, tensorflow
-from ...core.layout import Layout, document_starts, first_steps, run_lengths
+from ...core.layout import document_starts, first_steps
 from ...core.reading import Field, ReadOptions
-from ...core.wording import brief, count, listed, printable
+from ...core.wording import listed
+from ...drawing.views.spelling import Vocab
 from ..report import Finding, Level
-from .spots import Spot, in_cells, in_rows, named_rows
+from .marks import MarkedFinding, in_cells, in_rows, note
 
 _PYTHON_TYPES = {"int": "int64", "float": "float32"}  # as torch.tensor reads them
 
 
-def of_layout(field: Field, *, from_records: bool) -> Iterator[Spot]:
-    layout, padded, tokenized = field.layout, field.axes is not None, field.tokenized
-    if (empty := layout.lengths == 0).any():
-        yield in_rows(
-            "empty-sequence",
-            "warning" if from_records or _is_tensorflow(field) else "error",
-            f"There is no real step in {named_rows(empty)}. Attention or a mean over an empty row "
-            "gives NaN." + " torch refuses to pack one." * (not tokenized),
-            "Filter such rows out of the dataset, or give each one real step, such as <eos>.",
-            empty,
-            empty[:, None] & ~layout.mask,
-        )
-    if layout._holes is not None:
-        real = layout.mask
-        inside = np.maximum.accumulate(real, 1) & np.maximum.accumulate(real[:, ::-1], 1)[:, ::-1]
-        off_side = real != Layout(layout.lengths, layout.width, layout.side).mask
-        holes = inside & ~real
-        yield in_cells(
-            "mask-holes",
-            "warning",
-            "The mask hides steps between real ones, at {}."
-            + " Lengths cannot describe that, and cuDNN refuses such a mask." * (not tokenized)
-            if holes.any()
-            else "The mask's padding is not all on one side: see {}.",
-            "If the mask comes from values (x != 0, mask_zero, Masking), a real step looks like "
-            "padding: build the mask from the lengths instead.",
-            holes if holes.any() else off_side & ~real,
-        )
-    if padded and layout.side == "left" and layout.padding_share:
-        short = layout.lengths < layout.width
-        message = f"The padding is on the left, in {named_rows(short)}. "
-        if tokenized:
-            message += "That is right for generating text, but default positions count the padding."
-            fix = "Outside generate, pass position_ids made from the mask, or pad on the right."
-        else:
-            message += (
-                "pack_padded_sequence, out[i, length - 1] and default positions all assume the "
-                "right."
-            )
-            fix = (
-                'Pad on the right (Keras: padding="post"). Left padding is right for generating '
-                "text, if the model gets the mask and positions made from it."
-            )
-        level: Level = "note" if tokenized else "warning"
-        yield in_rows("left-padded", level, message, fix, short, ~layout.mask)
-    rising = np.append(False, np.diff(layout.lengths) > 0)
-    if rising.any() and field.kind != "packed" and not (tokenized or layout.has_documents):
-        message = f"The lengths {listed(layout.lengths)} are not in falling order."
-        yield in_rows("unsorted", "note", message, "To pack, pass enforce_sorted=False.", rising)
+def of_layout(field: Field, *, from_records: bool) -> Iterator[MarkedFinding]:
+    layout = field.layout
+    if not layout.lengths.all():
+        level: Level = "warning" if from_records or is_tensorflow(field) else "error"
+        message = "There is no real step in {}. Attention or a mean over an empty row gives NaN."
+        fix = "Filter such rows out of the dataset, or give each one real step, such as <eos>."
+        empty = layout.lengths == 0
+        found = in_rows("empty-sequence", level, message, fix, empty)
+        yield found._replace(cells=empty[:, None] & ~layout.mask)
+    if layout._holes is not None or (field.axes and layout.side == "left"):
+        yield from _not_on_the_right(field)
+    may_be_packed = field.basis == "lengths" and not is_tensorflow(field)
+    if may_be_packed and (rising := layout.lengths[1:] > layout.lengths[:-1]).any():
+        message = "The lengths are not in falling order."
+        fix = "To pack them for an RNN, pass enforce_sorted=False."
+        rows = tuple((rising.nonzero()[0] + 1).tolist())
+        yield MarkedFinding(Finding("unsorted", "note", message, fix, rows))
     if layout.padding_share > 0.5:
-        message = (
-            f"{layout.padding_share:.0%} of the cells {'are' if padded else 'would be'} padding."
-        )
+        message = f"Once padded, {layout.padding_share:.0%} of the cells are padding."
         fix = "Batch rows of like length together; sv.survey(loader) shows what that would save."
-        yield Spot(Finding("mostly-padding", "note", message, fix))
+        yield note("mostly-padding", message, fix)
 
 
-def of_pad(field: Field, how: ReadOptions) -> Iterator[Spot]:
-    layout, given = field.layout, how.pad
-    # Lengths or a mask that were made after padding call every step real.
-    if given is None and field.basis in ("mask", "lengths") and not layout.padding_share:
-        usual = how.special("pad") if field.holds_ids else None
-        if (pad := field.trailing_value()) is not None and pad == (usual or 0):
-            yield _unmasked(field, "end", pad, field.equals(pad))
-        elif field.tokenized and (runs := run_lengths(field.equals(usual or 0), "left")).max() > 1:
-            yield _unmasked(field, "start", usual or 0, np.arange(layout.width) < runs[:, None])
-    if given is None and field.basis in ("mask", "lengths") and field.tokenized and field.axes:
-        yield from _masked_tokens(field, how)
-    # Unless the user names a pad value or relies on one, padding may hold anything.
-    if given is None and not (field.basis == "pad" and layout.padding_share):
+def _not_on_the_right(field: Field) -> Iterator[MarkedFinding]:
+    real = field.layout.mask
+    begun = np.maximum.accumulate(real, axis=1)
+    goes_on = np.maximum.accumulate(real[:, ::-1], axis=1)[:, ::-1]
+    if (holes := begun & goes_on & ~real).any():
+        fix = (
+            "If the mask comes from values (x != 0, mask_zero, Masking), a real step looks like "
+            "padding: build the mask from the lengths instead."
+        )
+        message = "The mask hides steps between real ones, at {}."
+        yield in_cells("mask-holes", "warning", message, fix, holes)
+    if not (before := goes_on & ~begun).any():
         return
-    pad = field.pad if given is None or field.basis == "pad" else given
-    is_pad = field.equals(pad)
-    if field.axes and (stray := ~layout.mask & ~is_pad).any():
-        other = field.padding_value()
-        if other is not None and run_lengths(stray, layout.side).max() > 1:
-            yield in_cells(
-                "pad-unused",
-                "warning",
-                f"pad is {brief(pad)}, but the padding holds {brief(other)}, at {{}}.",
-                "Pad, mask, and set padding_idx and ignore_index with one and the same value.",
-                stray,
-            )
-        else:
-            yield in_cells(
-                "data-after-length",
-                "error",
-                f"Values other than the pad value {brief(pad)} stand outside the "
-                f"{field.basis}, at {{}}. Packing or masking would drop them.",
-                f"Recompute the {field.basis} after the last change to the rows, such as adding "
-                "<bos> or <eos>, sorting or shuffling.",
-                stray,
-            )
-    is_end = field.holds_ids and pad == how.special("eos")
-    if not is_end and (inside := is_pad & layout.mask).any():
-        yield in_cells(
-            "pad-inside",
-            "warning",
-            f"The pad value {brief(pad)} is also a real step, at {{}}. A mask made from values "
-            "hides it, and so do padding_idx and ignore_index.",
-            "Reserve a value for padding alone, or keep the lengths and build masks from them.",
-            inside,
-        )
+    level: Level = "warning"
+    if field.basis == "lengths":
+        hazard = "Lengths do not say so: packing and out[i, length - 1] assume the right."
+    elif field.basis == "pad" and _is_input_ids(field):
+        hazard = "There is no attention_mask, so the model reads the padding as text."
+    else:
+        level, hazard = "note", "A model that counts positions from column 0 counts the padding."
+    fix = (
+        'To train, pad on the right (Keras: padding="post"). To generate text, keep the left, '
+        "and give the model the mask."
+    )
+    message = f"There is padding on the left, in {{}}. {hazard}"
+    found = in_rows("left-padded", level, message, fix, before[:, 0])
+    yield found if level == "note" else found._replace(cells=before)
 
 
-def _unmasked(field: Field, end: str, pad: Any, cells: np.ndarray) -> Spot:
-    message = f"By the {field.basis} every step is real, but rows {end} in runs of {pad}, at {{}}."
-    fix = f"If those are padding, make the {field.basis} before you pad."
-    return in_cells("pad-inside", "warning", message, fix, cells)
-
-
-def _masked_tokens(field: Field, how: ReadOptions) -> Iterator[Spot]:
-    """Only a warning: the tokenizer's pad id is not the user's word that nothing else pads."""
-    pad = how.special("pad")
-    if pad is not None and field.layout.padding_share and field.padding_value() is None:
-        message = (
-            f"The {field.basis} hides tokens other than the tokenizer's pad id {pad}, at {{}}."
-        )
-        fix = f"If they are text, make the {field.basis} after the last change to the rows."
-        stray = ~field.layout.mask & ~field.equals(pad)
-        yield in_cells("data-after-length", "warning", message, fix, stray)
-
-
-def of_ids(field: Field, how: ReadOptions) -> Iterator[Spot]:
-    """An embedding looks up every id, masked or not."""
-    if not ({"ids", "transformer"} <= field.named.traits and field.holds_ids):
+def of_ids(field: Field, how: ReadOptions, vocab: Vocab | None) -> Iterator[MarkedFinding]:
+    """Ids that no embedding has. It looks up every id, masked or not."""
+    if not field.holds_ids or not (vocab or _is_input_ids(field)):
         return
     ids = field.array()
-    if (cells := ids < 0).any() and (cells := cells & ~field.equals(how.pad)).any():
-        is_label = (ids[cells] == how.ignored).any()  # others may mark the place of an image
-        value = how.ignored if is_label else ids[cells][0]
-        message = f"An id is {value}, at {{}}, and an embedding has no such row."
-        fix = "Pad ids with the pad id. Labels are a copy, made before anything is written: "
-        fix += "labels = input_ids.clone()."
-        level: Level = "error" if is_label else "warning"
-        yield in_cells("ids-invalid", level, message, fix, cells & (ids == value))
+    largest = int(ids.max(initial=0))
+    if vocab and vocab(largest) is None and (cells := (ids == largest) & field.layout.mask).any():
+        message = f"An id is {largest}, at {{}}, but vocab has no such token."
+        fix = "Encode the text with the model's own tokenizer, and pass that one as vocab=."
+        yield in_cells("ids-invalid", "warning", message, fix, cells)
+    if not _is_input_ids(field) or ids.min(initial=0) >= 0:
+        return
+    if (cells := (ids < 0) & ~field.equals(how.pad)).any():
+        is_label = (ids == how.ignored).any()  # others may mark the place of an image
+        message = f"An id is {ids[cells][0]}, at {{}}, and an embedding has no such row."
+        fix = "Pad ids with the pad id. Make the labels as a copy, before you write to them."
+        yield in_cells("ids-invalid", "error" if is_label else "warning", message, fix, cells)
 
 
-def of_positions(field: Field, main: Field) -> Iterator[Spot]:
+def of_positions(field: Field, main: Field) -> Iterator[MarkedFinding]:
     layout = main.layout
     if not (layout.has_documents and field.holds_ids and not main.faults):
         return
@@ -172,86 +106,64 @@ def of_positions(field: Field, main: Field) -> Iterator[Spot]:
         yield in_cells("positions-run-on", "warning", message, fix, cells)
 
 
-def of_values(field: Field) -> Iterator[Spot]:
-    layout = field.layout
-    if not any(kind in field.dtype for kind in ("float", "complex", "object")):
+def of_values(field: Field) -> Iterator[MarkedFinding]:
+    if field.holds_ids or not any(kind in field.dtype for kind in ("float", "complex", "object")):
         return
-    broken = ~field.finite()
-    if (real := broken & layout.mask).any():
-        message = (
-            "Real steps hold NaN or infinity, at {}. That spreads to the loss and all weights."
-        )
-        yield in_cells("non-finite", "warning", message, "Fill in or drop those values.", real)
-    if field.axes and (padding := broken & ~layout.mask).any():
+    broken, real = ~field.finite(), field.layout.mask
+    if (cells := broken & real).any():
+        message = "Real steps hold NaN or infinity, at {}. That spreads to the loss and weights."
+        yield in_cells("non-finite", "warning", message, "Fill in or drop those values.", cells)
+    if field.axes and (cells := broken & ~real).any():
         message = "The padding holds NaN or infinity, at {}. Times a zero mask, that is still NaN."
-        fix = "Pad with 0, or overwrite the padding (masked_fill, where) before any layer."
-        yield in_cells("non-finite", "warning", message, fix, padding)
+        fix = "Pad with 0, or overwrite the padding before any layer."
+        yield in_cells("non-finite", "warning", message, fix, cells)
 
 
-def of_types(field: Field, lengths: list[Any]) -> Iterator[Spot]:
-    shapes = [row.shapes for row in field.row_contents]
-    if len(field.step_shapes) > 1 or not all(row.regular for row in field.row_contents):
-        first = min(next(filter(None, shapes)))
-        odd = np.array(
-            [bool(row.shapes - {first}) or not row.regular for row in field.row_contents]
-        )
-        fix = 'Give every step one shape; sv.to_tensor(rows, steps="pad") pads each axis.'
+def of_types(field: Field, lengths: list[Any]) -> Iterator[MarkedFinding]:
+    if field.row_contents:
+        yield from _of_rows(field)
+    if "float64" in field.dtype:
+        message = "The steps are float64, which layers with default float32 weights reject."
+        yield note("float64", message, "Cast the batch to float32.")
+    if any(getattr(value, "is_cuda", False) for value in lengths):
+        message = "The lengths are on the GPU, but pack_padded_sequence wants them on the CPU."
+        yield note("lengths-on-gpu", message, "To pack, move them to the CPU.")
+
+
+def _of_rows(field: Field) -> Iterator[MarkedFinding]:
+    """Rows that came one by one may differ in the shape or the type of their steps."""
+    rows = field.row_contents
+    if len(field.step_shapes) > 1 or not all(row.regular for row in rows):
+        first = min(next(row.shapes for row in rows if row.shapes))
+        odd = np.array([bool(row.shapes - {first}) or not row.regular for row in rows])
+        fix = "Give every step one shape: pad the steps too, or reshape the odd ones."
         are_arrays = field.kind == "ragged" and all(map(is_array, field.source))
         if are_arrays and np.ptp(field.layout.lengths) == 0:
             fix = "Time seems to be the last axis: transpose each row to (time, features)."
-        found = (
-            listed(sorted(field.step_shapes), 4) if len(field.step_shapes) > 1 else "uneven lists"
-        )
         message = (
-            f"Steps differ in shape, {found}: see {named_rows(odd)}. pad_sequence refuses them, or "
-            "silently repeats a narrow step to fill a wide one."
+            f"Steps are uneven, with shapes {listed(sorted(field.step_shapes), 4)}: see {{}}. "
+            "pad_sequence refuses them, or silently repeats a narrow step to fill a wide one."
         )
         yield in_rows("feature-mismatch", "error", message, fix, odd)
-    types = [_row_type(row.dtypes) for row in field.row_contents]
+    types = [_row_type(row.dtypes) for row in rows]
     leading = next(filter(None, types), None)
-    odd = np.array([bool(held) and t != leading for held, t in zip(shapes, types, strict=True)])
+    odd = np.array([bool(row.shapes) and t != leading for row, t in zip(rows, types, strict=True)])
     if odd.any():
-        verb = "holds" if odd.sum() == 1 else "hold"
         message = (
-            f"The first row is {leading}, but {named_rows(odd)} {verb} "
-            f"{types[odd.argmax()]}. pad_sequence casts every row to the first one's type."
+            f"The first row is {leading}, but there is {types[odd.argmax()]} in {{}}. "
+            "pad_sequence casts every row to the first one's type."
         )
-        fix = "Give every row one dtype when you make it, as in torch.tensor(row, dtype=...)."
-        yield in_rows("mixed-dtypes", "warning", message, fix, odd)
-    if "float64" in field.dtype:
-        message = "The steps are float64, which layers with default float32 weights reject."
-        yield Spot(Finding("float64", "note", message, "Cast the batch to float32."))
-    if any(getattr(value, "is_cuda", False) and value.ndim == 1 for value in lengths):
-        message = "The lengths are on the GPU, but pack_padded_sequence wants them on the CPU."
-        yield Spot(Finding("lengths-on-gpu", "note", message, "Pass lengths.cpu()."))
+        yield in_rows("mixed-dtypes", "warning", message, "Make every row with one dtype.", odd)
 
 
-def of_neighbour(field: Field, first: Field, *, from_records: bool) -> Iterator[Spot]:
-    ours, theirs = field.layout.lengths, first.layout.lengths
-    if first.faults or len(ours) != len(theirs) or not (differ := ours != theirs).any():
-        return
-    # A source and its translation differ in most rows, and rightly so.
-    per_step = "per step" in field.named or "per step" in first.named
-    apart = ("target" in field.named and field.axes) or {field.basis, first.basis} <= {
-        "mask",
-        "lengths",
-    }
-    is_labels = field.role == "labels" and field.axes
-    if from_records or per_step or (differ.mean() <= 0.5 and not (apart or is_labels)):
-        row = differ.argmax()
-        message = (
-            f"Row {row} has {count(ours[row], 'step')}, but {theirs[row]} in "
-            f"{printable(first.name)}; they differ in {named_rows(differ)}. Each is padded by "
-            "itself, so their steps slip apart."
-        )
-        fix = "If they belong together, write one value of each for every step."
-        yield in_rows("parallel-mismatch", "warning", message, fix, differ)
-
-
-def _is_tensorflow(field: Field) -> bool:
+def is_tensorflow(field: Field) -> bool:
     source = field.source
     parts = source if isinstance(source, list | tuple) else [source]
     return any(adapter_for(part) is tensorflow for part in parts)
+
+
+def _is_input_ids(field: Field) -> bool:
+    return "ids" in field.named and "transformer" in field.named
 
 
 def _row_type(names: frozenset[str]) -> str:

@@ -8,7 +8,7 @@ from ...core.layout import document_offsets, offsets, positions_of
 from ...core.wording import count, listed
 from ..scene import Face, Ink, Scene, prose, stack
 from .overview import IMAGE_HEIGHT
-from .text_rows import Telling, Word, text_rows
+from .text_rows import RowStyle, Word, text_rows
 from .visible import VisibleCells
 
 _COLOURS = 6  # the seventh is grey, as padding is
@@ -42,9 +42,10 @@ def draw_documents(visible: VisibleCells, scored: np.ndarray | None) -> Scene:
         return f"lengths {listed(np.diff(borders[before[row] : before[row + 1] + 1]), 8)}"
 
     word_legend = "A colour is a document. Above: its offset. Below: each step's position in it."
-    word_legend += " Underlined: trained." * (scored is not None)
+    if scored is not None:
+        word_legend += " Underlined: trained."
     bar_legend = "A colour is a document, and a pixel may stand for many steps. Grey: padding."
-    telling = Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend)
+    style = RowStyle(word, scored, note, pixels, _KEY, in_short, word_legend, bar_legend)
     caption = f"offsets = {listed(borders, 10)}   (cu_seqlens, over real steps)"
     above = prose(caption, "mono", "muted", visible.options.width)
-    return stack(above, text_rows(visible, telling), gap=8)
+    return stack(above, text_rows(visible, style), gap=8)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.layout import first_steps, mask_of
+from ...core.layout import mask_of
 from ...core.reading import Labels
 from ...core.wording import count
 from ..scene import Face, Ink, Scene
 from .bars import runs
 from .overview import IMAGE_HEIGHT, averaged
-from .text_rows import Telling, Word, text_rows
+from .text_rows import Restyle, RowStyle, Word, text_rows
 from .visible import VisibleCells
 
+LEGEND = "Underlined: trained. Plain: only read. Hatched: padding."
 _PADDING, _READ, _PARTLY, _TRAINED = range(4)
 _KEY = Face("", padding=True), *(Face("", 0, tint=tint) for tint in (0, 0.5, 1))
 
@@ -25,26 +26,30 @@ def heading(labels: Labels, end: int | None) -> str:
         f"{trained.sum():,} of {count(steps, noun)} {'is' if trained.sum() == 1 else 'are'} trained"
     )
     if end is not None and labels.kind != "tags":
-        ends = labels.of.equals(end) & layout.mask
+        ends = trained_ends(labels, end)
         if layout.has_documents:
-            said += f"; {(ends & trained).sum():,} of {count(int(ends.sum()), 'end token')}"
+            every = int((labels.of.equals(end) & layout.mask).sum())
+            said += f"; {ends.sum():,} of {count(every, 'end token')}"
         else:
-            rows = (ends & trained).any(axis=1)
-            said += f"; the end token in {rows.sum():,} of {count(len(rows), 'row')}"
+            said += f"; the end token in {ends.any(axis=1).sum():,} of {count(len(ends), 'row')}"
     if extra := int(labels.scored.sum() - trained.sum()):
         said += f"; {count(extra, 'pad step')} too"
     return said
 
 
-def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None) -> Scene:
-    scored, window = labels.scored, slice(visible.times.start, visible.times.stop)
-    below: dict[int, list[Face]] = {}
+def trained_ends(labels: Labels, end: int) -> np.ndarray:
+    """Where the loss asks for the end token. Shifted labels may hold one that the ids lack."""
+    if labels.shifted and labels.field:
+        return labels.field.equals(end) & labels.of.layout.mask
+    return labels.of.equals(end) & labels.of.layout.mask & labels.scored
 
+
+def underlining(scored: np.ndarray, tags: VisibleCells | None) -> Restyle:
     def word(row: int, plain: Word) -> Word:
         face, is_scored = plain.face, bool(scored[row, plain.column])
         if is_scored and tags:
-            below[row] = below.get(row) or tags.padded(row)
-            plain = plain._replace(below=below[row][plain.column - window.start].text)
+            one = VisibleCells(tags.field, tags.options, range(plain.column, plain.column + 1))
+            plain = plain._replace(below=one.padded(row)[0].text)
         if is_scored and face.padding and not face.marked:
             face = face._replace(ink="warn", marked=True)
         elif not is_scored and not face.padding:
@@ -53,8 +58,17 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
             )
         return plain._replace(face=face._replace(underlined=is_scored))
 
+    return word
+
+
+def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None) -> Scene:
+    scored, window = labels.scored, slice(visible.times.start, visible.times.stop)
+    word = underlining(scored, tags)
+
     def note(row: int) -> tuple[str, Ink]:
         trained = int((scored[row] & visible.layout.mask[row]).sum())
+        if pads := int(scored[row].sum()) - trained:
+            return f"{trained:,} trained + {count(pads, 'pad')}", "warn"
         return f"{trained:,} trained", "muted" if trained or labels.by_chance else "fault"
 
     def pixels(rows: np.ndarray, across: int) -> np.ndarray:
@@ -68,14 +82,16 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
         kinds = {"read": real & ~trained, "trained": trained, "padding": ~real & ~trained}
         spans = sorted((a, b, kind) for kind, flags in kinds.items() for a, b in runs(flags))
         parts = [f"{kind} t{visible.times[a]}-t{visible.times[b - 1]}" for a, b, kind in spans[:6]]
-        return ", ".join(parts + [f"and {len(spans) - 6:,} more runs"] * (len(spans) > 6))
+        return ", ".join(parts) + (f", and {len(spans) - 6:,} more runs" if spans[6:] else "")
 
-    word_legend = "Underlined: trained. Plain: only read. Hatched: padding."
+    word_legend = LEGEND
     if tags:
         word_legend += " Below a token: its label."
     elif labels.shifted:
         word_legend += "\nThe labels run one step ahead; each is drawn on the token that it names."
-    elif labels.kind == "next-token" and not (scored & first_steps(visible.layout.mask)).any():
-        word_legend += "\nA row's first token is never trained: nothing comes before it."
+    elif labels.kind == "next-token" and window.start == 0:
+        word_legend += "\nThe first column is never trained: nothing comes before it."
     bar_legend = "Blue: trained, or partly where paler. Empty: only read. Grey: padding."
-    return text_rows(visible, Telling(word, note, pixels, _KEY, in_short, word_legend, bar_legend))
+    return text_rows(
+        visible, RowStyle(word, scored, note, pixels, _KEY, in_short, word_legend, bar_legend)
+    )

@@ -1,15 +1,17 @@
-"""Rows as running text, with a note above or below a word; or, past what can be read, as bars."""
+"""Rows as running text, folded if they are long; or, if more than fit a screen, as bars."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..fonts import text_width
+from ...core.layout import document_starts
+from ..fonts import text_width, wrap
 from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
 from .bars import Bar, bars
 from .grid import GAP
@@ -17,9 +19,12 @@ from .overview import image, marked
 from .panels import index_of
 from .visible import VisibleCells
 
+FOLDS = '"… 28 …" stands for 28 tokens.'
 _MAX_WORDS, _MAX_WORD_ROWS, _MAX_BARS = 1600, 64, 24
-_AT_A_GLANCE = 400  # more words than this come under their overview
-_ZOOM = "To read the words, pass rows=slice(0, 8), times=slice(0, 48)."
+_AT_A_GLANCE = 400  # so many words are never reduced to bars
+_SCREEN = 760  # the height that folded rows must fit
+_KEPT = 8, 5, 3  # words on each side of a border: the most that fit
+_ZOOM = "To read the words, pass rows=slice(0, 4), times=slice(0, 200)."
 _HEIGHT = 33  # of a word, with room for its underline
 _NOTE = 16  # the height of a line above or below the words
 
@@ -31,10 +36,14 @@ class Word(NamedTuple):
     below: str = ""
 
 
-class Telling(NamedTuple):
-    """How a view tells its rows."""
+Restyle = Callable[[int, Word], Word]  # from a row's plain word to the one that a view draws
 
-    word: Callable[[int, Word], Word]  # restyles a row's plain word
+
+class RowStyle(NamedTuple):
+    """How a view draws its rows."""
+
+    word: Restyle
+    scored: np.ndarray | None
     note: Callable[[int], tuple[str, Ink]]  # at the end of a row
     pixels: Callable[[np.ndarray, int], np.ndarray]  # for these rows, so many pixels across
     key: tuple[Face, ...]  # of those pixels
@@ -43,26 +52,91 @@ class Telling(NamedTuple):
     bar_legend: str
 
 
-def text_rows(visible: VisibleCells, telling: Telling) -> Scene:
-    def legend(text: str) -> Scene:
-        return prose(text, ink="muted", width=min(visible.options.width, 860))
+def text_rows(visible: VisibleCells, style: RowStyle) -> Scene:
+    def over(scene: Scene, legend: str) -> Scene:
+        return stack(scene, prose(legend, ink="muted", width=min(room, 860)), gap=6)
 
-    steps = sum(int(visible.real(row).sum()) for row in visible.rows[: _MAX_WORD_ROWS + 1])
-    lines = {}
-    if steps <= _MAX_WORDS and len(visible.rows) <= _MAX_WORD_ROWS and len(visible.times) <= 10_000:
-        lines = {row: list(_words(visible, row, telling)) for row in visible.rows.tolist()}
+    room, rows = visible.options.width, visible.rows[: _MAX_WORD_ROWS + 1].tolist()
     if not visible.times:
-        return legend("No row has a step.")
-    if not lines or sum(map(len, lines.values())) > 2 * _MAX_WORDS:
-        visible.addresses.clear()
-        return stack(_overview(visible, telling), legend(f"{telling.bar_legend}\n{_ZOOM}"), gap=8)
-    words = stack(_flow(lines, telling, visible.options.width), legend(telling.word_legend), gap=4)
-    return stack(_overview(visible, telling), words, gap=16) if steps > _AT_A_GLANCE else words
+        return over(Scene(), "No row has a step.")
+    notes, whole = {row: style.note(row) for row in rows}, None
+    steps = sum(int(visible.real(row).sum()) for row in rows)
+    is_zoomed = visible.options.times is not None
+    if steps <= (_MAX_WORDS if is_zoomed else _AT_A_GLANCE) and len(rows) <= _MAX_WORD_ROWS:
+        lines = {
+            row: _words(visible, row, style.word) for row in rows if visible.columns.size < 1e4
+        }
+        if 0 < sum(map(len, lines.values())) <= 2 * _MAX_WORDS:
+            whole = flow(lines, notes, room)
+            if whole.height <= _SCREEN or is_zoomed:
+                return over(whole, style.word_legend)
+    spans = {row: spans_of(visible, row, style.scored) for row in rows[:_MAX_BARS]}
+    if len(rows) <= _MAX_BARS and sum(map(len, spans.values())) <= _AT_A_GLANCE:
+        for kept in _KEPT:
+            lines = {row: folded(visible, row, spans[row], style.word, kept) for row in rows}
+            if (scene := flow(lines, notes, room)).height <= _SCREEN:
+                return over(scene, f"{style.word_legend}\n{FOLDS} Pass times= to unfold them.")
+    if whole:
+        return over(whole, style.word_legend)
+    visible.addresses.clear()
+    return over(_overview(visible, style), f"{style.bar_legend}\n{_ZOOM}")
 
 
-def _words(visible: VisibleCells, row: int, telling: Telling) -> Iterator[Word]:
+def spans_of(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list[range]:
+    """The columns between borders: of padding, of documents, of what is trained or marked."""
+    flags = [visible.layout.mask, *visible.options.marks.values()]
+    if scored is not None:
+        flags.append(scored)
+    is_border = np.diff([cells[row, visible.columns] for cells in flags]).any(axis=0)
+    is_border |= document_starts(visible.layout)[row, visible.columns[1:]]
+    return [visible.times[a:b] for a, b in pairwise([0, *np.flatnonzero(is_border) + 1, None])]
+
+
+def folded(
+    visible: VisibleCells, row: int, spans: list[range], word: Restyle, kept: int
+) -> list[Word]:
+    """Each span's first and last words, run together unless they bear notes."""
+
+    def words(times: range) -> list[Word]:
+        part = VisibleCells(visible.field, visible.options, times)
+        part.addresses = visible.addresses
+        return _words(part, row, word)
+
+    def fold(times: range, text: str) -> list[Word]:
+        return [
+            Word(
+                face._replace(text=text.format(len(times), face.text.removeprefix("1 × "))), column
+            )
+            for face, column, *_ in words(times[:1])
+        ]
+
+    pieces = []
+    for span in filter(len, spans):
+        if not visible.layout.mask[row, span.start] and visible.field.padding_value() is not None:
+            pieces.append(fold(span, "{:,} × {}"))
+        elif len(span) > 2 * kept + 3:
+            between = fold(span[kept:-kept], " … {:,} … ")
+            pieces.append(words(span[:kept]) + between + words(span[-kept:]))
+        else:
+            pieces.append(words(span))
+    has_spaces = any("␣" in one.face.text for piece in pieces for one in piece)
+    glue, room = "" if has_spaces else " ", visible.options.width - 180
+    return [one for piece in pieces if piece for one in _run_together(piece, glue, room)]
+
+
+def _run_together(words: list[Word], glue: str, room: float) -> Iterator[Word]:
+    if any(word.above or word.below for word in words):
+        yield from words
+        return
+    text = glue.join(word.face.text for word in words)
+    text = re.sub("(?<=.)[␣ ]+(?=.)", " ", text)  # at a border, a space stays visible
+    for line in wrap(text, "cell", room):
+        yield Word(words[0].face._replace(text=line, token=None), words[0].column)
+
+
+def _words(visible: VisibleCells, row: int, restyle: Restyle) -> list[Word]:
     """A run of equal padding is one word."""
-    words = []
+    words, joined = [], []
     for column, face in zip(visible.times, visible.padded(row), strict=True):
         visible.note(
             face, (visible.field.name or "batch") + index_of(visible, str(row), str(column))
@@ -70,18 +144,21 @@ def _words(visible: VisibleCells, row: int, telling: Telling) -> Iterator[Word]:
         if face.padding and face.ink == "muted":  # a step in time must not split the run
             face = Face(face.text, padding=True)
         if visible.field.axes or not face.padding:
-            words.append(telling.word(row, Word(face, column)))
+            words.append(restyle(row, Word(face, column)))
     for _, run in groupby(words, lambda word: (word.face._replace(time=None), word.below)):
         first, *rest = run
-        times = f"{len(rest) + 1:,} × " * first.face.padding
-        yield first._replace(face=first.face._replace(text=times + first.face.text))
+        if first.face.padding:
+            text = f"{len(rest) + 1:,} × {first.face.text}"
+            first = first._replace(face=first.face._replace(text=text))
+        joined.append(first)
+    return joined
 
 
-def _flow(lines: dict[int, list[Word]], telling: Telling, room: float) -> Scene:
+def flow(lines: dict[int, list[Word]], notes: dict[int, tuple[str, Ink]], room: float) -> Scene:
+    """Each row's words from left to right, wrapped, between its number and its note."""
     every = [word for words in lines.values() for word in words]
     above = _NOTE * any(word.above for word in every)
     pitch = above + _HEIGHT + _NOTE * any(word.below for word in every) + GAP
-    notes = {row: telling.note(row) for row in lines}
     margin = max(text_width(text, "mono") for text, _ in notes.values()) + 20
     left = math.ceil(text_width(f"#{max(lines)}", "mono")) + 10
     if any(sum(_width(word) + GAP for word in w) > room - margin - left for w in lines.values()):
@@ -109,7 +186,7 @@ def _flow(lines: dict[int, list[Word]], telling: Telling, room: float) -> Scene:
     items += [
         Label(right + margin, firsts[r], t, "mono", ink, "end") for r, (t, ink) in notes.items()
     ]
-    said = (f"#{row}  {_in_text(words)}   {notes[row][0]}" for row, words in lines.items())
+    said = (f"#{row}  {_in_text(words)}   {notes[row][0]}".rstrip() for row, words in lines.items())
     return drawing(items, right + margin, y - above, "\n".join(said))
 
 
@@ -133,10 +210,10 @@ def _in_text(words: Sequence[Word]) -> str:
     )
 
 
-def _overview(visible: VisibleCells, telling: Telling) -> Scene:
+def _overview(visible: VisibleCells, style: RowStyle) -> Scene:
     rows, times = visible.rows, visible.times
-    notes = {row: telling.note(row) for row in rows[:_MAX_BARS].tolist()}
-    said = [f"#{row}  {telling.in_short(row)}   {text}" for row, (text, _) in notes.items()]
+    notes = {row: style.note(row) for row in rows[:_MAX_BARS].tolist()}
+    said = [f"#{row}  {style.in_short(row)}   {text}" for row, (text, _) in notes.items()]
     room = min(
         visible.options.width - max(text_width(t, "mono") for t, _ in notes.values()) - 60, 840
     )
@@ -144,16 +221,16 @@ def _overview(visible: VisibleCells, telling: Telling) -> Scene:
     if len(rows) > _MAX_BARS:
         words = "\n".join([*said[:8], f"and {len(rows) - 8:,} more rows"])
         ends = (f"#{rows[0]}", f"#{rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")
-        pixels = telling.pixels(rows, len(times))
-        return marked(visible, image(pixels, *ends, key=telling.key, width=int(room), words=words))
+        pixels = style.pixels(rows, len(times))
+        return marked(visible, image(pixels, *ends, key=style.key, width=int(room), words=words))
     lines = [
         Bar(
             visible,
             row,
             f"#{row}",
             22,
-            telling.pixels(np.array([row]), len(times)),
-            telling.key,
+            style.pixels(np.array([row]), len(times)),
+            style.key,
             (),
             *note,
             gap=8,

@@ -44,8 +44,8 @@ PADDED = [
     ("data-after-length", "error", X, {"lengths": [2, 1], "pad": 0}, (0,)),
     ("data-after-length", "error", [[1, 2, 9], [4, 5, 9]], {"lengths": [2, 2], "pad": 0}, (0, 1)),
     ("data-after-length", "error", X, {"mask": [[1, 1, 0], [1, 0, 0]], "pad": 0}, (0,)),
-    ("pad-inside", "warning", [[5, 0, 8, 2], [7, 3, 0, 0]], {"pad": 0}, (0,)),
-    ("pad-inside", "warning", [[5, 6, 2], [7, 2, 2]], {"pad": 2, "lengths": [3, 2]}, (0, 1)),
+    ("pad-inside", "note", [[5, 0, 8, 2], [7, 3, 0, 0]], {"pad": 0}, (0,)),
+    ("pad-inside", "note", [[5, 6, 2], [7, 2, 2]], {"pad": 2, "lengths": [3, 2]}, (0, 1)),
     ("pad-unused", "warning", [[4, 6, 8, 2], [9, 2, 0, 0]], {"pad": 1}, (1,)),
     ("pad-unused", "warning", [[4, 6, 8, 2], [9, 2, 0, 0]], {"pad": 1, "lengths": [4, 2]}, (1,)),
     ("mask-inverted", "error", X, {"mask": [[0, 0, 0], [0, 1, 1]]}, (0, 1)),
@@ -63,12 +63,11 @@ PADDED = [
         (1,),
     ),
     ("mask-shape", "error", X, {"mask": [[1, 1], [1, 0]]}, ()),
-    ("left-padded", "warning", [[1, 2, 3], [0, 0, 4]], {"pad": 0}, (1,)),
+    ("left-padded", "note", [[1, 2, 3], [0, 0, 4]], {"mask": [[1, 1, 1], [0, 0, 1]]}, (1,)),
     ("left-padded", "warning", [[1, 2, 3], [0, 0, 4]], {"lengths": [3, 1]}, (1,)),
     ("non-finite", "warning", [[1.0, NAN], [2.0, 0.0]], {"lengths": [2, 1]}, (0,)),
     ("non-finite", "warning", [[1.0, 2.0], [2.0, NAN]], {"lengths": [2, 1]}, (1,)),
     ("non-finite", "warning", [[1.0, 2.0], [2.0, -np.inf]], {"pad": -np.inf}, (1,)),
-    ("unsorted", "note", [[1, 0, 0], [2, 3, 4]], {"lengths": [1, 3]}, (1,)),
     (
         "mostly-padding",
         "note",
@@ -89,21 +88,21 @@ OTHERS = [
     ("empty-batch", "error", [], {}, ()),
     ("length-count", "error", [[1, 2], [3]], {"lengths": [2]}, ()),
     ("length-too-long", "error", ragged([[1, 2], [3]]), {"lengths": [2, 2]}, (1,)),
-    ("pad-inside", "warning", [[5, 0, 8], [7]], {"pad": 0}, (0,)),
-    ("pad-inside", "warning", pack_sequence(tensors([[5, 8], [0]])), {"pad": 0}, (1,)),
-    ("pad-inside", "warning", [["a", "<pad>"], ["b"]], {"pad": "<pad>"}, (0,)),
+    ("pad-inside", "note", [[5, 0, 8], [7]], {"pad": 0}, (0,)),
+    ("pad-inside", "note", pack_sequence(tensors([[5, 8], [0]])), {"pad": 0}, (1,)),
+    ("pad-inside", "note", [["a", "<pad>"], ["b"]], {"pad": "<pad>"}, (0,)),
     ("mask-holes", "warning", CONTAINERS["keras mask"]([[1, 0, 3], [4]])[0], {}, (0,)),
     ("mixed-dtypes", "warning", [torch.tensor([1, 2]), torch.tensor([0.75])], {}, (1,)),
     ("mixed-dtypes", "warning", [[1, 2], [0.75]], {}, (1,)),
     ("feature-mismatch", "error", [np.ones((2, 3), "f"), np.ones((4, 1), "f")], {}, (1,)),
     ("feature-mismatch", "error", [[[1, 2], [3]]], {}, (0,)),
     ("feature-mismatch", "error", [np.ones(2), np.ones((4, 1))], {}, (0, 1)),
-    ("parallel-mismatch", "warning", example(tokens=[1, 2, 3], weights=[0.5, 0.5]), {}, (0,)),
-    ("parallel-mismatch", "warning", {"words": [[1, 2], [3]], "labels": [[1], [1]]}, {}, (0,)),
+    ("labels-shape", "warning", {"words": [[1, 2], [3]], "tags": [[1], [1]]}, {}, (0,)),
     ("non-finite", "warning", jagged, {}, (0,)),
     ("non-finite", "warning", [[np.ones(2, "f")], [np.array([1, NAN], "f")]], {}, (1,)),
     ("corrupt-packed", "error", too_long, {}, (1,)),
     ("corrupt-packed", "error", PackedSequence(torch.ones(3), torch.tensor([1, 2])), {}, ()),
+    ("unsorted", "note", torch.tensor([[1, 0, 0], [2, 3, 4]]), {"lengths": [1, 3]}, (1,)),
     ("float64", "note", [np.ones((2, 3))], {}, ()),
     ("float64", "note", torch.ones(2, 3, dtype=torch.float64), {}, ()),
 ]
@@ -113,7 +112,8 @@ def assert_finds(code, level, batch, how, rows):
     report = sv.check(batch, **how)
     found = [(f.level, f.rows) for f in report.findings if f.code == code]
     assert found == [(level, rows)], report
-    assert report.ok == bool(report) == (level != "error")
+    assert report.ok == bool(report) == (level == "note")
+    assert sv.check(batch, strict=False, **how).ok == (level != "error")
     assert [f.code for f in report.findings if f.level != "note"] == [code] * (level != "note"), (
         report
     )
@@ -159,7 +159,8 @@ IDS = torch.tensor([[101, 7, 8, 102], [101, 9, 102, 0]])
         ),
         ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 5, 1]))}, {}),
         ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 4, 1]))}, {}),
-        ({"tokens": IDS, "tags": torch.tensor([[0, 1, 0, 0], [2, 0, 0, 0]])}, {}),
+        ({"tokens": IDS, "tags": torch.tensor([[0, 1, 0, 0], [2, 0, 0, -100]])}, {}),
+        ({"tokens": tf.constant(IDS), "tags": tf.constant([[0, 1, 0, 0], [2, 0, 0, 0]])}, {}),
     ],
 )
 def test_ordinary_batches_raise_no_alarm(batch, how):

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import textwrap
 
 import numpy as np
 import pytest
@@ -51,11 +50,6 @@ def faults(report):
     return {f.code: (f.level, f.rows) for f in report.findings if f.level != "note"}
 
 
-def fix_of(report, code):
-    (finding,) = (f for f in report.findings if f.code == code)
-    return textwrap.dedent("\n".join(re.findall(r"(?m)^    .*", finding.fix)))
-
-
 VOCAB, PAD_IS_END = tokenizer(), tokenizer(pad="</s>")
 FLAT = dict(transformers.DataCollatorWithFlattening()(items()))
 UNENDED = dict(transformers.DataCollatorForLanguageModeling(PAD_IS_END, mlm=False)(items()))
@@ -63,8 +57,8 @@ OFFSETS = {"input_ids": FLAT["input_ids"], "cu_seqlens": tensor([0, 5, 13, 16])}
 AHEAD = padded([[*row[1:], -100] for row in ROWS], -100)
 TAGS = padded([[i % 3 for i in row] for row in ROWS])
 
-# The code, the batch, its keywords, the rows named, and the labels that the printed fix must give.
-FIXABLE = {
+# The code, the batch, its keywords, the rows named, and the labels of its right twin.
+TWINS = {
     "pad is end": (
         "end-not-trained",
         UNENDED,
@@ -133,29 +127,23 @@ FIXABLE = {
 
 
 @pytest.mark.parametrize("framework", ["torch", "numpy", "tensorflow", "jax.numpy"])
-@pytest.mark.parametrize("name", FIXABLE)
-def test_the_fault_is_found_alone_and_its_printed_fix_cures_it(name, framework):
-    code, batch, how, rows, expected = FIXABLE[name]
+@pytest.mark.parametrize("name", TWINS)
+def test_the_fault_is_found_alone_and_not_in_its_right_twin(name, framework):
+    code, batch, how, rows, expected = TWINS[name]
     module = pytest.importorskip(framework)
     make = module.constant if framework == "tensorflow" else module.asarray
     batch = {key: make(value.numpy().copy()) for key, value in batch.items()}
     report = sv.check(batch, **how)
     assert faults(report) == {code: ("warning", rows)}
-    assert report.ok and not sv.check(batch, strict=True, **how).ok
-    alias = {"numpy": "np", "tensorflow": "tf", "jax.numpy": "jnp"}.get(framework, framework)
-    scope = {"batch": batch, "sv": sv, alias: module, "tokenizer": how.get("vocab")}
-    exec(fix_of(report, code), scope)
-    assert np.asarray(batch["labels"]).tolist() == expected.tolist()
-    assert sv.check(batch, strict=True, **how).ok
+    assert not report.ok and sv.check(batch, strict=False, **how).ok
+    assert sv.check(batch | {"labels": make(expected.numpy())}, **how).ok
 
 
 @pytest.mark.parametrize("label_rows", [ANSWERS, ROWS])
 def test_labels_padded_on_the_other_side(label_rows):
     report = sv.check({**text(side="left"), "labels": padded(label_rows, -100)})
     assert faults(report)["labels-on-padding"] == ("warning", (0, 2))
-    scope = {"pad_sequence": pad_sequence, "label_rows": list(map(tensor, label_rows))}
-    exec(fix_of(report, "labels-on-padding"), scope)
-    assert faults(sv.check({**text(side="left"), "labels": scope["labels"]})) == {}
+    assert sv.check({**text(side="left"), "labels": padded(label_rows, -100, "left")}).ok
 
 
 def test_labels_that_slip_onto_other_real_steps():
@@ -180,8 +168,8 @@ def test_labels_that_copy_the_ids_out_of_place(ahead, shifted, with_vocab):
 
 
 def test_labels_of_other_rows_are_not_passed_in_silence():
-    assert "do not line up" in sv.check({**text(), "labels": padded(ROWS[::-1], -100)})
-    assert "do not line up" not in sv.check({**text(), "labels": padded(ROWS, -100)})
+    assert "do not line up" in str(sv.check({**text(), "labels": padded(ROWS[::-1], -100)}))
+    assert "do not line up" not in str(sv.check({**text(), "labels": padded(ROWS, -100)}))
 
 
 def test_a_shifted_row_may_train_only_the_token_past_its_end():
@@ -210,7 +198,7 @@ def test_the_tokenizers_pad_id_is_held_against_the_mask():
     batch = text()
     batch["attention_mask"][0, 4] = 0
     assert faults(sv.check(batch, vocab=VOCAB)) == {"data-after-length": ("warning", (0,))}
-    assert "varied values" in sv.check(batch)
+    assert "varied values" in str(sv.check(batch))
 
 
 @pytest.mark.parametrize(("value", "level"), [(-100, "error"), (-200, "warning")])
@@ -227,16 +215,13 @@ def test_positions_that_run_on_across_documents():
 
 def test_choices_that_are_read_as_time_are_said_to_be():
     batch = {name: torch.stack([entry, entry], 1) for name, entry in text().items()}
-    assert "if it holds choices" in sv.check(batch)
+    assert "if it holds choices" in str(sv.check(batch))
 
 
 def test_truncation_cuts_off_the_answer():
     whole = {**text(), "labels": padded(ANSWERS, -100)}
     report = sv.check({name: entry[:, :5] for name, entry in whole.items()})
     assert faults(report) == {"nothing-trained": ("warning", (1,))}
-    scope = {"dataset": [{"labels": row[:5]} for row in ANSWERS]}
-    exec(fix_of(report, "nothing-trained"), scope)
-    assert scope["dataset"] == [{"labels": ANSWERS[0]}, {"labels": ANSWERS[2]}]
 
 
 @pytest.mark.parametrize(
@@ -295,8 +280,6 @@ def test_ctc_needs_a_frame_for_each_label_and_one_between_repeats(joined, time_f
     report = sv.check(batch)
     assert faults(report) == {"too-few-frames": ("error", (1,))}
     assert torch.nn.CTCLoss(reduction="none")(scores, targets, **lengths).isinf().tolist() == [0, 1]
-    exec(fix_of(report, "too-few-frames"), scope := {"torch": torch})
-    assert scope["ctc"](scores, targets, **lengths).isfinite()
     assert faults(sv.check({**batch, "input_lengths": tensor([6, 4])})) == {}
 
 
@@ -453,16 +436,15 @@ RARE = DataLoader(ROWS * 50 + [[4, 7]] + ROWS * 3, 8, collate_fn=collate)
 def test_a_rare_fault_in_a_loader_is_found_and_drawn():
     report = sv.check(RARE, vocab=VOCAB)
     assert faults(report) == {"nothing-trained": ("warning", (150,))}
-    assert "1 row (0.6%)" in str(report) and "row 150, which is #6 of batch 18" in str(report)
-    assert "Stopped" not in str(report) + str(sv.check(RARE, max_batches=len(RARE)))
+    assert "Rows with nothing-trained: 1 of 160" in str(report) and "#150  »w4 w7«" in str(report)
+    assert "stopped-early" not in str(report) + str(sv.check(RARE, max_batches=len(RARE)))
 
 
 def test_a_loader_that_was_not_read_to_its_end_says_so():
     batches = iter(RARE)
     report = sv.check(batches, max_batches=18)
     assert faults(report) == {}
-    assert str(report).startswith("No fault found in the first 144 rows in 18 batches")
-    assert "Stopped at max_batches=18" in str(report)
+    assert "note stopped-early\n  Only the first 18 batches" in str(report)
     assert faults(sv.check(batches)) == {"nothing-trained": ("warning", (6,))}
 
 
@@ -473,7 +455,8 @@ def test_rows_keep_their_numbers_after_a_batch_that_cannot_be_read(record):
 
     batches = [batch(2, 1, 1), batch(2, -1, 1), batch(2, 1, 0)]
     report = sv.check(iter(batches), "lengths" if record is dict else 1)
-    assert faults(report) == {"length-invalid": ("error", (4,)), "empty-sequence": ("error", (8,))}
+    assert faults(report)["length-invalid"] == ("error", (4,))
+    assert faults(report)["empty-sequence"] == ("error", (8,))
 
 
 def test_lengths_that_a_tokenizer_counted_with_their_padding_are_named():

@@ -1,0 +1,180 @@
+"""The picture of a loader: its counts as bars, the spread of its lengths, and three of its rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.reading import Labels
+from ...core.wording import count
+from ...drawing.fonts import text_width
+from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, beside, drawing, prose, stack
+from ...drawing.views import Options, titled
+from ...drawing.views.labels import LEGEND, trained_ends, underlining
+from ...drawing.views.text_rows import FOLDS, Word, flow, folded, spans_of
+from ...drawing.views.visible import VisibleCells
+from .batch import INKS, FindingsByField, marks_on
+from .counts import Row, counted_field, trained_in
+from .labels import are_masked_lm
+from .loader import LoaderCheck
+
+_BAR, _PITCH = 170, 26
+_BINS, _BIN, _TALLEST = 16, 10, 84
+_PROSE = 1000
+_KEPT, _SPANS = 7, 3  # words at each end of a span, and spans at each end of a row
+
+
+class Share(NamedTuple):
+    name: str
+    part: int
+    whole: int
+    ink: Ink = 0
+    remark: str = ""
+
+
+def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Scene:
+    tally, is_cut = checked.tally, checked.tally.looks_cut()
+    read = f"{count(checked.rows, 'row')} in {count(checked.batches, 'batch')}"
+    heading = f"What is {'trained' if tally.trained else 'held'} in {read}"
+    advice = "Whether these are the right rows, only you can tell."
+    above = stack(
+        titled(title, options.undrawable),
+        prose(heading, "heading" if title else "title"),
+        drawing(
+            [Label(0, 10, f"{checked.verdict} {advice}", "body", "muted", "start")],
+            text_width(f"{checked.verdict} {advice}", "body"),
+            20,
+            advice,  # the report's own words give the verdict
+        ),
+    )
+    figures = _bars(list(_shares(checked, is_cut)))
+    for name, sizes, ink in ("Lengths", tally.lengths, "fault"), ("Trained", tally.trained, 0):
+        if sizes:
+            figures = beside(figures, _spread(name, sizes, ink if is_cut else 0), gap=24)
+    rows = [_row(checked, *shown, options) for shown in _shown_rows(checked)]
+    legend = prose(
+        f"{LEGEND if tally.trained else 'Hatched: padding.'} {FOLDS}", "body", "muted", _PROSE
+    )
+    return stack(above, figures, *rows, legend if rows else Scene(), gap=16)
+
+
+def _shares(checked: LoaderCheck, is_cut: bool) -> Iterator[Share]:
+    for found in checked.merged:
+        code, ink = found.example.code, INKS[found.example.level]
+        if found.rows:
+            yield Share(f"Rows with {code}", len(found.rows), checked.rows, ink)
+        elif found.example.level != "note":
+            yield Share(f"Batches with {code}", found.batches, checked.batches, ink)
+    if not (counts := checked.tally.counts()):
+        return
+    rows, real = counts["rows"], counts["real"]
+    if "trained" in counts:
+        yield Share("Tokens trained", counts["trained"], real)
+    if "end_trained" in counts:
+        yield Share("Rows that train the end token", counts["end_trained"], rows)
+    longest = Share(f"Rows as long as the longest, {counts['longest']:,}", counts["as_long"], rows)
+    yield longest._replace(ink="fault", remark=": cut short?") if is_cut else longest
+    yield Share("Padding", counts["padding"], real + counts["padding"], "muted")
+    if "unknown" in counts:
+        yield Share("Unknown tokens", counts["unknown"], checked.tally.tokens, "warn")
+
+
+def _bars(shares: list[Share]) -> Scene:
+    left = max(text_width(share.name, "body") for share in shares) + 8
+    items: list[Item] = []
+    lines, right = [], 0.0
+    for line, (name, part, whole, ink, remark) in enumerate(shares):
+        y, share = _PITCH * line, part / max(whole, 1)
+        figure = f"{part:,} of {whole:,} ({share:.1%}){remark}"
+        items += [
+            Label(0, y + 10, name, "body", anchor="start"),
+            Cell(left, y, _BAR, 20, Face("", tint=0.4, faded=True)),
+            Label(left + _BAR + 8, y + 10, figure, "body", ink if remark else "text", "start"),
+        ]
+        if part:
+            items.append(Cell(left, y, max(3, _BAR * min(share, 1)), 20, Face("", ink, tint=1)))
+        lines.append(f"{name}: {figure}")
+        right = max(right, left + _BAR + 8 + text_width(figure, "body"))
+    return drawing(items, right, _PITCH * len(shares), "\n".join(lines))
+
+
+def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
+    """A histogram, whose last bin ends at the greatest size."""
+    sizes, rows = np.array(sorted(rows_by_size.items())).T
+    heights = np.bincount((sizes[-1] - sizes) // (sizes[-1] // _BINS + 1), rows)
+    width, floor = _BINS * _BIN, _TALLEST + 24
+    items: list[Item] = [
+        Label(0, 10, name, "heading", anchor="start"),
+        Label(0, floor + 10, "0", "small", "muted", "start"),
+        Label(width, floor + 10, f"{sizes[-1]:,}", "small", "muted", "end"),
+    ]
+    for place in np.flatnonzero(heights):
+        height = max(2, _TALLEST * heights[place] / heights.max())
+        face = Face("", 0 if place else last_ink, tint=1)
+        items.append(Cell(width - _BIN * (place + 1), floor - height, _BIN - 1, height, face))
+    median = sizes[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
+    words = f"{name}: {sizes[0]:,} to {sizes[-1]:,} a row, median {median:,}"
+    return drawing(items, width, floor + 20, words)
+
+
+def _shown_rows(checked: LoaderCheck) -> list[tuple[str, Row, FindingsByField]]:
+    """A row with the gravest fault takes the place of the typical one. None comes twice."""
+    named = {
+        "The shortest row": checked.tally.shortest,
+        "A row from the middle": checked.typical,
+        "One of the longest": checked.tally.longest,
+    }
+    shown: dict[int, tuple[str, Row, FindingsByField]] = {}
+    for found in checked.merged[:1]:
+        if found.batch and found.example.rows:
+            row = Row(found.batch, found.example.rows[0], found.first_row + found.example.rows[0])
+            shown[row.number] = f"A row with {found.example.code}", row, found.marked
+            del named["A row from the middle"]
+    for name, other in named.items():
+        if other:
+            shown.setdefault(other.number, (name, other, {}))
+    return list(shown.values())
+
+
+def _row(
+    checked: LoaderCheck, name: str, row: Row, marked: FindingsByField, options: Options
+) -> Scene:
+    """Under its figures; and separate targets under their source."""
+    main, labels, field = row.batch.main, row.batch.labels, counted_field(row.batch)
+    heading = f"{name}: {count(field.layout.lengths[row.index], 'token')}"
+    if field.layout.has_documents:
+        heading += f" in {count(field.layout.documents[row.index].max() + 1, 'document')}"
+    if labels:
+        heading += f", {trained_in(labels)[row.index]:,} trained"
+        end = checked.tally.end
+        if checked.tally.kind == "text" and end is not None:
+            heading += "" if trained_ends(labels, end)[row.index].any() else ", but no end token"
+    lines = []
+    for drawn in {main.path: main, field.path: field}.values():
+        is_spelled = drawn is main or main.tokenized or not main.holds_ids
+        vocab = options.vocab if is_spelled else options.tags
+        own = replace(options, vocab=vocab, marks=marks_on(drawn, marked.get(drawn.path, [])))
+        lines.append(_words(VisibleCells(drawn, own), labels if drawn is field else None, row))
+    return stack(prose(heading, "heading", width=_PROSE), *lines, gap=2)
+
+
+def _words(visible: VisibleCells, labels: Labels | None, row: Row) -> Scene:
+    scored, tags = labels.scored if labels else np.zeros_like(visible.layout.mask), None
+    if labels and labels.field and labels.kind == "tags":
+        names = visible.options.vocab if are_masked_lm(labels) else None
+        tags = VisibleCells(labels.field, Options(vocab=visible.options.tags or names))
+    spans, style = spans_of(visible, row.index, scored), underlining(scored, tags)
+    left_out = spans[_SPANS:-_SPANS] if len(spans) > 2 * _SPANS + 1 else []
+    words = folded(visible, row.index, spans[:_SPANS] if left_out else spans, style, _KEPT)
+    if left_out:
+        text = f"… {sum(map(len, left_out)):,} in {len(left_out):,} spans …"
+        words.append(Word(Face(text, tint=0.1), left_out[0].start))
+        words += folded(visible, row.index, spans[-_SPANS:], style, _KEPT)
+    for place, word in enumerate(words):
+        if isinstance(word.face.ink, int):  # a row's colour would mean nothing here
+            words[place] = word._replace(face=word.face._replace(ink=0))
+    return flow({row.number: words}, {row.number: ("", "muted")}, visible.options.width - 90)
