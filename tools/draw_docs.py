@@ -12,7 +12,7 @@ from PIL import Image
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
 import seqviz as sv
-from seqviz.core.reading import ReadOptions, read_one
+from seqviz.core.reading import ReadOptions, read
 from seqviz.drawing.picture import Picture
 from seqviz.drawing.scene import prose, stack
 from seqviz.drawing.views import panels
@@ -36,7 +36,7 @@ def cheat_sheet() -> Picture:
 
     def panel(draw, batch, call: str, **how) -> panels.Panel:
         visible = VisibleCells(
-            read_one(batch, None, ReadOptions(**how)), Options(vocab=VOCAB.__getitem__)
+            read(batch, None, ReadOptions(**how)).main, Options(vocab=VOCAB.__getitem__)
         )
         drawn = draw(visible)
         return drawn._replace(caption=f"{call}\n{drawn.caption}")

@@ -33,6 +33,10 @@ class Fault(ValueError):
         return f"{self.message}\n{self.fix}"
 
 
+class Question(Fault):
+    """A batch that can be read in more than one way. Its fix names the keyword that settles it."""
+
+
 def check_flags(**flags: object) -> None:
     for name, flag in flags.items():
         if not isinstance(flag, bool | np.bool_):

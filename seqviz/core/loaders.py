@@ -12,7 +12,7 @@ import numpy as np
 
 from . import frameworks
 from .frameworks import dtype_name, is_a, is_array
-from .roles import named
+from .records.names import named
 
 MOST_BATCHES = 1000  # of a loader that has no length, and so may never end
 # Under these names a DataLoader, or accelerate's wrapper of one, holds what keeps a state.
@@ -33,7 +33,7 @@ def is_loader(value: Any) -> bool:
 def _is_batch(record: Any) -> bool:
     """Whether its ids, or else its first entry, have an axis more than those of one row."""
     if isinstance(record, Mapping):
-        names = sorted(record, key=lambda name: "ids" not in named(name))
+        names = sorted(record, key=lambda name: "ids" not in named(name).traits)
         record = [record[name] for name in names]
     elif not isinstance(record, tuple | list) or not 1 < len(record) < 5:
         return False

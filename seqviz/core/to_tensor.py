@@ -14,9 +14,10 @@ from .frameworks import is_array, to_numpy
 from .layout import Side
 from .optional import require
 from .reading import ReadOptions
-from .reading.nested import Shape, is_list, largest, ranks_clash
-from .reading.sequences import read_rows, rows_of
-from .reading.stores import Rows
+from .sequences.containers import rows_of
+from .sequences.nested import Shape, is_list, largest, ranks_clash
+from .sequences.rows import read_rows
+from .sequences.stores import Rows
 from .wording import brief
 
 MAX_VALUES = 2**31

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..core.layout import Side
-from ..core.reading import Batch, ReadOptions, read
+from ..core.reading import Batch, ReadOptions, read_to_draw
 from .painters.page import PHONE_WIDTH, Page
 from .picture import Picture, picture_of
 from .scene import stack
@@ -25,7 +26,7 @@ def show(
     vocab: Any = None,
     tags: Any = None,
     theme: str = "light",
-    rows: slice | None = None,
+    rows: slice | int | Sequence[int] | None = None,
     times: slice | None = None,
     step: int | None = None,
     mask: Any = None,
@@ -35,6 +36,7 @@ def show(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    roles: dict[Any, str] | None = None,
     documents: Any = None,
     ignore_index: int | None = None,
 ) -> Picture:
@@ -53,19 +55,21 @@ def show(
     `title` says what the picture shows. `view` is "ragged", "padded", "mask", "sorted", "packed",
     "flat", "values", "aligned", "labels" or "documents"; "auto" draws what the object is. `vocab`
     turns ids into text, and `tags` names tags: each a list, a dict, a function or a tokenizer.
-    `rows` and `times` take slices, to zoom. `step` marks what an RNN reads at that time.
+    `rows` and `times` zoom: slices, or the numbers of rows. `step` marks what an RNN reads at
+    that time. A batch that is not clear is drawn as it lies, under the question.
     """
     how = ReadOptions.among(locals())
     stated = any(value is not None for value in (lengths, step, *vars(how).values()))
     if view == "auto" and not stated and (mask_scene := as_a_mask(batch, rows, times)):
         return picture_of(lambda lacking: stack(titled(title, lacking), mask_scene), theme)
-    found, lookup = read(batch, lengths, how), vocab_from(vocab)
+    found, lookup = read_to_draw(batch, lengths, how), vocab_from(vocab)
     names, end = vocab_from(tags, "tags"), how.special("eos")
     options = Options(view, lookup, rows, times, step, pad=how.pad, tags=names, end=end)
     picture = picture_of(
         lambda lacking: draw(found, replace(options, undrawable=lacking), title), theme
     )
-    picture._page = partial(_page, found, options, title)
+    if not found.question:
+        picture._page = partial(_page, found, options, title)
     return picture
 
 

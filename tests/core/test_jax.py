@@ -1,5 +1,9 @@
 """JAX arrays are read as they are, and a JAX model receives them."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -51,3 +55,15 @@ def test_a_model_receives_jax_arrays(dtype):
 def test_a_tracer_gets_a_clear_error(transform, wrap):
     with pytest.raises(TypeError, match="being traced"):
         transform(lambda x: sv.show(wrap(x)))(jnp.asarray(X))
+
+
+def test_a_keras_mask_is_read():
+    pytest.importorskip("keras")
+    code = (
+        "import keras, numpy as np, seqviz as sv;"
+        "x = keras.layers.Embedding(9, 2, mask_zero=True)(np.array([[1, 0, 0], [2, 3, 4]]));"
+        "print(type(x).__module__[:3], sv.describe(x).lengths.tolist())"
+    )
+    env = os.environ | {"KERAS_BACKEND": "jax"}
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
+    assert run.stdout == "jax [1, 3]\n", run.stderr

@@ -24,36 +24,36 @@ Pair = collections.namedtuple("Pair", "tokens length")
 @pytest.mark.parametrize(
     ("batch", "how", "assumed"),
     [
-        (X, {}, "pad value 0"),
+        (X, {}, ""),
         (X.T, {}, "time first"),
         (X.T, {"lengths": LENGTHS}, "time first"),
         (X.T, {"mask": X.T > 0}, "time first"),
         (X.T, {"key_padding_mask": X == 0}, "time first"),
-        (LEFT, {}, "on the left"),
+        (LEFT, {}, ""),
         (LEFT, {"lengths": LENGTHS}, "on the left"),
-        (torch.rand(3, 4, 2), {"lengths": LENGTHS}, "on the right"),
-        ({"x": X, "lengths": LENGTHS}, {}, "entry 'lengths'"),
-        ((X, LABELS, LENGTHS), {}, "entry 2"),
-        ([X, LENGTHS, LABELS], {}, "entry 1"),
-        (Pair(X, LENGTHS), {}, "entry 'length'"),
-        (FRAMES.transpose(1, 2), {"time_axis": -1}, "pad value 0"),
+        (torch.rand(3, 4, 2), {"lengths": LENGTHS}, ""),
+        ({"x": X, "lengths": LENGTHS}, {}, ""),
+        ((X, LABELS, LENGTHS), {}, ""),
+        ([X, LENGTHS, LABELS], {}, ""),
+        (Pair(X, LENGTHS), {}, ""),
+        (FRAMES.transpose(1, 2), {"time_axis": -1}, ""),
         ([row.T for row in (FRAMES[i, :n] for i, n in enumerate(LENGTHS))], {"time_axis": 2}, ""),
         (X, {"key_padding_mask": torch.zeros(3, 4).masked_fill(X == 0, -torch.inf)}, ""),
         (X, {"mask": (X > 0)[:, None, None, :]}, ""),
         (X, {"lengths": list(LENGTHS)}, ""),
-        (({"a": {"b": X}}, LABELS), {"key": (0, "a", "b")}, "pad value 0"),
+        (({"a": {"b": X}}, LABELS), {"key": (0, "a", "b")}, ""),
         ((LABELS, LABELS, X + 1, LENGTHS), {"key": 2, "lengths": 3}, ""),
         ({"x": X + 1, "real": X > 0}, {"mask": "real"}, ""),
         ([{"ids": row, "label": 1} for row in ROWS], {}, ""),
         (pd.DataFrame({"ids": ROWS, "label": [0, 1, 0]}), {}, ""),
         (["to", "pack", "one"], {}, ""),
         (tf.strings.split(["a b", "a b c d", "a b c"]), {}, ""),
-        (tf.strings.split(["a b", "a b c d", "a b c"]).to_tensor(), {}, "pad value ''"),
+        (tf.strings.split(["a b", "a b c d", "a b c"]).to_tensor(), {}, ""),
         (torch.nested.narrow(X, 1, torch.zeros(3).long(), LENGTHS, layout=torch.jagged), {}, ""),
         (sv.to_tensor(ROWS, pad=9, batch_first=False), {}, "time first"),
     ],
 )
-def test_a_batch_is_read_and_what_was_assumed_is_said(batch, how, assumed):
+def test_a_clear_batch_is_read_and_only_a_departure_from_the_defaults_is_said(batch, how, assumed):
     layout = sv.describe(batch, **how)
     assert layout.lengths.tolist() == [2, 4, 3]
     said = " ".join(layout.assumptions)
@@ -72,19 +72,6 @@ def test_a_mask_wins_over_lengths_and_lengths_over_pad():
     assert "but its length is 1" in layout.assumptions[0]
 
 
-@pytest.mark.parametrize(
-    ("batch", "how", "first"),
-    [
-        (LEFT, {"lengths": LENGTHS, "side": "right"}, "side='left'"),
-        (FRAMES.transpose(1, 2), {"lengths": LENGTHS}, "time_axis=2"),
-        (padded([[4, 6, 8, 2], [9, 2]], padding_value=1), {}, "pad=1"),
-        (X, {"mask": X == 0}, "inverted"),
-    ],
-)
-def test_a_reading_that_the_data_contradicts_is_said_first(batch, how, first):
-    assert first in sv.describe(batch, **how).assumptions[0]
-
-
 def test_fields_of_one_shape_share_a_mask_and_others_are_listed():
     tags = torch.zeros_like(X)
     assert sv.describe({"tags": tags, "tokens": X}, key="tags").lengths.tolist() == [2, 4, 3]
@@ -99,7 +86,15 @@ def test_fields_of_one_shape_share_a_mask_and_others_are_listed():
     ("batch", "how", "words"),
     [
         (X, {"lengths": [2, 9, 3]}, r"lengths\[1\] is 9, but the batch has only 4 steps"),
-        (torch.ones(4, 7, 16), {"lengths": [1, 2, 9, 3]}, "Axis 2 has 16 entries.*time_axis=2"),
+        (torch.ones(4, 7, 16).cumsum(2), {"lengths": [1, 2, 9, 3]}, "Axis 2 has 16.*time_axis=2"),
+        (X, {"pad": "<pad>"}, "int64 tensor cannot hold"),
+        (X, {"roles": {0: "values"}}, "no entries"),
+        ({"x": X}, {"roles": {"x": "input"}}, "Choose each role from 'values'"),
+        ({"x": X}, {"roles": {"y": "other"}}, r"Choose from \['x'\]"),
+        ({"x": X[0], "length": 2}, {}, r"pass \[example\]"),
+        ([{"input_ids": X}] * 2, {}, r"like a loader.\n.*sv.explore.*sv.check"),
+        (X, {"rows": [0, 3]}, "rows 0 to 2"),
+        (X, {"rows": []}, "rows 0 to 2"),
         (X, {"lengths": [2, 4]}, "2 lengths for 3 rows"),
         (X, {"lengths": [2.5, 4, 3]}, r"lengths\[0\] is 2.5.*whole number"),
         (X, {"lengths": [2, -1, 3]}, r"lengths\[1\] is -1"),
@@ -270,11 +265,16 @@ def test_the_lengths_of_something_else_are_not_taken(other):
     assert sv.describe(record).lengths.tolist() == [2, 4, 3]
 
 
+def test_lengths_of_something_unknown_count_only_if_the_padding_bears_them_out():
+    record = {"frames": FRAMES + 1, "a_len": torch.tensor([3, 4, 3]), "b_len": LENGTHS}
+    assert sv.describe(record).lengths.tolist() == [2, 4, 3]
+    assert sv.describe(record, "a_len").lengths.tolist() == [3, 4, 3]
+
+
 def test_two_entries_that_could_both_be_the_lengths_are_named():
-    record = {"frames": FRAMES, "a_len": LENGTHS, "b_len": torch.tensor([3, 4, 3])}
-    with pytest.raises(ValueError, match=r"'a_len', 'b_len'.*\n.*lengths="):
+    record = {"frames": FRAMES, "lens": LENGTHS, "seq_len": torch.tensor([3, 4, 3])}
+    with pytest.raises(ValueError, match=r"'lens', 'seq_len'.*\n.*lengths="):
         sv.describe(record)
-    assert sv.describe(record, "b_len").lengths.tolist() == [3, 4, 3]
 
 
 def test_a_packed_sequence_has_no_time_axis():

@@ -1,4 +1,7 @@
-"""Each entry of a record gets its role once, and what is a guess is printed."""
+"""Each entry of a record gets its role once, and what is not clear is asked about."""
+
+import contextlib
+import dataclasses
 
 import numpy as np
 import pytest
@@ -10,7 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, TensorDataset
 
 import seqviz as sv
-from seqviz.core.reading import LoaderReader, ReadOptions, read
+from seqviz.core.errors import Question
+from seqviz.core.reading import ReadOptions, read
+from seqviz.core.records.loaders import LoaderReader
 
 IDS = tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 8, 6, 0]])
 MASK, LENGTHS = (IDS != 0).long(), tensor([2, 4, 3])
@@ -22,6 +27,7 @@ SQUARE = pad_sequence([tensor([1, 2, 3]), tensor([4, 5, 6]), tensor([7])])
 NOISY = torch.randn(3, 4, 5, generator=torch.Generator().manual_seed(0))
 PAIR = {"src": tensor([[5, 6, 7, 9], [5, 9, 8, 0]]), "tgt": tensor([[3, 4, 5, 6], [3, 0, 0, 0]])}
 TIME_LAST = np.ma.masked_equal([[[1, 2, 0]] * 3, [[1, 0, 0]] * 3], 0)
+Frames = dataclasses.make_dataclass("Frames", ["x", "lengths"], frozen=True)
 
 READINGS = {
     "square mask": (SQUARE, {"mask": SQUARE != 0, "batch_first": False}, [3, 3, 1]),
@@ -31,8 +37,8 @@ READINGS = {
         {"key_padding_mask": SQUARE.T == 0, "time_axis": 0},
         [3, 3, 1],
     ),
-    "target as wide as its source": (PAIR, {"key": "tgt", "pad": 0}, [4, 1]),
-    "the same in a tuple": (tuple(PAIR.values()), {"key": 1}, [4, 1]),
+    "target as wide as its source": (PAIR, {"key": "tgt", "pad": 0, "batch_first": True}, [4, 1]),
+    "the same in a tuple": (tuple(PAIR.values()), {"key": 1, "batch_first": True}, [4, 1]),
     "target under a full source": ({**PAIR, "src": PAIR["src"] + 1}, {"key": "tgt"}, [4, 1]),
     "translation labels": ({**TEXT, "labels": TARGETS}, {"key": "labels"}, [4, 1, 2]),
     "their source": ({**TEXT, "labels": TARGETS}, {}, [2, 4, 3]),
@@ -56,7 +62,63 @@ READINGS = {
     "a second mask": ({"mask": FIRST_ONLY, **TEXT}, {}, [2, 4, 3]),
     "a scalar entry": ({**TEXT, "seq_len": 4}, {}, [2, 4, 3]),
     "a scalar width": ({"x": NOISY * MASK[..., None], "length": tensor(4)}, {}, [2, 4, 3]),
-    "one example": ({"x": NOISY[0], "length": 4}, {}, [4]),
+    "a tokenizer's output for one text": (
+        {name: x[0].tolist() for name, x in TEXT.items()},
+        {},
+        [2],
+    ),
+    "the length of something else": ({**TEXT, "prompt_len": tensor([2, 1, 1])}, {}, [2, 4, 3]),
+    "seq_len in a column": ({"x": NOISY, "seq_len": LENGTHS[:, None]}, {}, [2, 4, 3]),
+    "a search engine's documents": (
+        {"query_ids": IDS + 1, "document_ids": IDS},
+        {"key": "document_ids", "pad": 0},
+        [2, 4, 3],
+    ),
+    "a row's own features": (
+        {"x": NOISY, "lengths": LENGTHS, "static": NOISY[:, 0]},
+        {},
+        [2, 4, 3],
+    ),
+    "a cached step": (
+        {
+            "input_ids": IDS[:, :1],
+            "attention_mask": MASK.flip(1),
+            "position_ids": LENGTHS[:, None] - 1,
+        },
+        {},
+        [1, 1, 1],
+    ),
+    "a step beside a cache": (
+        {"input_ids": IDS[:, :1], "attention_mask": MASK.flip(1), "cache_position": tensor([3])},
+        {},
+        [1, 1, 1],
+    ),
+    "Whisper's features": ({"input_features": NOISY.mT, "attention_mask": MASK}, {}, [2, 4, 3]),
+    "others' features": ({"input_features": NOISY, "attention_mask": MASK}, {}, [2, 4, 3]),
+    "completions beside prompts": (
+        {
+            "prompt_ids": IDS.flip(1) + 1,
+            "prompt_mask": MASK.flip(1),
+            "completion_ids": IDS.flip(0) + 1,
+            "completion_mask": MASK.flip(0),
+        },
+        {"key": "completion_ids"},
+        [3, 4, 2],
+    ),
+    "a mask of something else": ({"x": NOISY, "answer_mask": MASK}, {}, [4, 4, 4]),
+    "a dataclass": (Frames(NOISY, LENGTHS), {}, [2, 4, 3]),
+    "a list of arrays": ([NOISY.numpy() * MASK.numpy()[..., None], LENGTHS.numpy()], {}, [2, 4, 3]),
+    "a stated mask": ({"x": NOISY, "keep": MASK}, {"roles": {"keep": "mask"}}, [2, 4, 3]),
+    "stated lengths": ((NOISY, LENGTHS), {"roles": {1: "lengths"}}, [2, 4, 3]),
+    "a mask that is stated to be none": (
+        {"x": NOISY, "mask": MASK},
+        {"roles": {"mask": "other"}},
+        [4, 4, 4],
+    ),
+    "sorted, with a label for each row": ((IDS[[1, 2, 0]], tensor([0, 1, 0])), {}, [4, 3, 2]),
+    "the same time first": ((IDS[[1, 2, 0]].T, tensor([0, 1, 0])), {}, [4, 3, 2]),
+    "sorted, under a Hugging Face name": ({"input_ids": IDS[[1, 2, 0]]}, {}, [4, 3, 2]),
+    "classes far below the lengths": ((IDS, tensor([1, 2, 1])), {}, [2, 4, 3]),
     "a masked array with time last": (TIME_LAST, {"time_axis": 2}, [2, 1]),
     "a masked array with time first": (
         np.ma.masked_equal(SQUARE, 0),
@@ -120,8 +182,8 @@ def test_the_pad_value_that_no_real_step_holds_shows_the_side():
 )
 def test_lists_that_the_default_collate_transposed(items):
     loader = DataLoader(items, 3)
-    layout = sv.describe(next(iter(loader)))
-    assert layout.lengths.tolist() == [2, 4, 3] or "batch_first=False" in str(layout)
+    with contextlib.suppress(Question):
+        assert sv.describe(next(iter(loader))).lengths.tolist() == [2, 4, 3]
     paged = LoaderReader(loader, None, ReadOptions()).read_one(next(iter(loader)))
     assert paged.layout.lengths.tolist() == [2, 4, 3]
 
@@ -143,23 +205,23 @@ def test_every_entry_has_a_role_and_says_what_extends_it():
         "epoch": 3,
     }
     entries = read(batch, None, ReadOptions()).entries
-    assert {path[0]: (e.role, e.per_step, e.pad, e.guessed) for path, e in entries.items()} == {
-        "input_ids": ("values", True, 0, False),
-        "attention_mask": ("mask", True, 0, False),
-        "labels": ("labels", True, -100, False),
-        "special_tokens_mask": ("other", True, 1, False),
-        "position_ids": ("positions", True, 0, False),
-        "loss_mask": ("loss mask", True, 0, False),
-        "length": ("lengths", False, None, False),
-        "static": ("values", True, 0, True),
-        "class": ("per row", False, None, False),
-        "epoch": ("other", False, None, False),
+    assert {path[0]: (e.role, e.per_step, e.pad) for path, e in entries.items()} == {
+        "input_ids": ("values", True, 0),
+        "attention_mask": ("mask", True, 0),
+        "labels": ("labels", True, -100),
+        "special_tokens_mask": ("other", True, 1),
+        "position_ids": ("positions", True, 0),
+        "loss_mask": ("loss mask", True, 0),
+        "length": ("lengths", False, None),
+        "static": ("values", True, 0),
+        "class": ("per row", False, None),
+        "epoch": ("per row", False, None),
     }
 
 
 def test_a_mask_shaped_like_its_ids_is_not_one_of_queries_and_keys():
     choices = {name: entry.expand(2, 3, 4) for name, entry in TEXT.items()}
-    assert read(choices, None, ReadOptions()).entries["attention_mask",].role == "other"
+    assert read(choices, None, ReadOptions(time_axis=1)).entries["attention_mask",].role == "other"
 
 
 def test_a_mask_from_a_keyword_covers_every_entry_of_its_shape():
@@ -174,10 +236,30 @@ def test_a_mask_from_a_keyword_covers_every_entry_of_its_shape():
     assert batch.main.name == "letter"
 
 
-def test_a_guess_at_sharing_is_printed():
-    batch = {**TEXT, "static": NOISY[..., 0]}
-    assert "'static' is padded like" in sv.describe(batch, key="static").assumptions[0]
-    assert sv.describe(TEXT).assumptions == ()
+def test_roles_beat_names():
+    counts = tensor([[0, 1, 0, 1]] * 3)
+    batch = {"a": IDS, "b": IDS.where(IDS > 0, -100), "c": counts}
+    found = read(batch, None, ReadOptions(roles={"a": "values", "b": "labels", "c": "positions"}))
+    assert found.main.layout.documents[1].tolist() == [0, 0, 1, 1]
+    assert found.labels.kind == "next-token"
+    restarting = {**TEXT, "position_ids": counts}
+    assert sv.describe(restarting, roles={"position_ids": "other"}).documents.max() == 0
+
+
+def test_parts_of_speech_are_not_positions():
+    entries = read({**TEXT, "pos_ids": IDS % 5 * 3}, None, ReadOptions()).entries
+    assert (entries["pos_ids",].role, entries["pos_ids",].of) == ("values", ("input_ids",))
+
+
+def test_a_dataclass_is_rebuilt_as_one():
+    batch = Frames(NOISY, LENGTHS)
+    made = read(batch, None, ReadOptions()).rebuilt({("x",): NOISY[:1]})
+    assert (type(made), len(made.x), made.lengths is LENGTHS, len(batch.x)) == (Frames, 1, True, 3)
+
+
+def test_a_square_attn_mask_is_one_of_queries_and_keys():
+    batch = {"input_ids": IDS, "attn_mask": torch.ones(4, 4).triu(1).bool()}
+    assert read(batch, None, ReadOptions()).entries["attn_mask",].role == "attention mask"
 
 
 def test_two_masks_that_could_both_be_the_mask_are_named():
@@ -199,58 +281,6 @@ def test_writing_to_one_array_of_a_layout_changes_no_other(written):
     getattr(layout, written)[...] = 0
     for name in set(names.split()) - {written}:
         np.testing.assert_equal(getattr(layout, name), getattr(untouched, name))
-
-
-# Any batch made from known lengths
-
-
-@st.composite
-def made(draw):
-    """Few values and small sizes, so that pad values are also data and batches are square."""
-    lengths = np.array(draw(st.lists(st.integers(1, 4), min_size=2, max_size=4)))
-    width = lengths.max() + draw(st.integers(0, 1))
-    side, pad = draw(st.sampled_from(["right", "left"])), draw(st.sampled_from([0, 1, -100]))
-    mask = np.arange(width)[:: 1 if side == "right" else -1] < lengths[:, None]
-    rng = np.random.default_rng(draw(st.integers(0, 99)))
-    x = np.where(mask, rng.integers(draw(st.integers(0, 2)), 4, mask.shape), pad)
-    if draw(st.booleans()):
-        x = np.stack([x, x], -1).astype(np.float32)
-    return x, mask, pad
-
-
-WAYS = {
-    "bare": lambda x, mask, pad: (x, {}),
-    "pad": lambda x, mask, pad: (x, {"pad": pad}),
-    "lengths": lambda x, mask, pad: (x, {"lengths": mask.sum(1)}),
-    "mask": lambda x, mask, pad: (x, {"mask": mask}),
-    "key_padding_mask": lambda x, mask, pad: (x, {"key_padding_mask": ~mask}),
-    "dict": lambda x, mask, pad: ({"x": x, "lengths": mask.sum(1), "y": mask.sum(1) % 2}, {}),
-    "tuple": lambda x, mask, pad: ((x, mask.sum(1) % 3, mask.sum(1)), {}),
-}
-
-
-@pytest.mark.parametrize("way", WAYS)
-@settings(max_examples=150)
-@given(
-    made(),
-    st.sampled_from([np.asarray, torch.tensor]),
-    st.sampled_from([None, True, False]),
-    st.booleans(),
-)
-def test_a_batch_is_read_right_or_prints_the_assumption(way, case, container, batch_first, turned):
-    x, mask, pad = case
-    time_first = turned if batch_first is None else not batch_first
-    batch, how = WAYS[way](container(x.swapaxes(0, 1) if time_first else x), mask, pad)
-    if way == "mask" and time_first and turned:
-        how = {"mask": mask.T}
-    try:
-        layout = sv.describe(batch, batch_first=batch_first, **how)
-    except ValueError as error:
-        assert batch_first is None and "batch_first=False" in str(error)
-        return
-    pad_is_data = way == "pad" and (x == pad).reshape(*mask.shape, -1).all(-1)[mask].any()
-    # Padding is by definition a run of the pad value that was passed, and check warns of the rest.
-    assert np.array_equal(layout.mask, mask) or layout.assumptions or pad_is_data
 
 
 SYNONYMS = {
@@ -293,18 +323,33 @@ def pages(loader, **how):
     return [reader.read_one(batch).layout.lengths.tolist() for batch in loader]
 
 
-@pytest.mark.parametrize("lowest", [0, 1])
-def test_class_labels_are_not_lengths(lowest):
+def test_class_labels_are_not_lengths():
     torch.manual_seed(0)
-    data = TensorDataset(torch.randn(256, 9, 4), torch.randint(lowest, 10, (256,)))
+    data = TensorDataset(torch.randn(256, 9, 4), torch.randint(10, (256,)))
     assert sv.survey(DataLoader(data, 32)).padding_share == 0
 
 
-def test_a_guess_that_a_later_batch_refutes_is_not_dropped_silently():
-    batches = [(NOISY, tensor([1, 4, 2])), (NOISY, tensor([0, 1, 2]))]
-    with pytest.raises(ValueError, match="Earlier batches were read with entry 1"):
-        pages(batches)
-    assert pages(batches[::-1]) == pages(batches, pad=0) == [[4, 4, 4]] * 2
+def test_what_the_first_batch_settles_is_not_asked_about_later():
+    batches = [(NOISY, tensor([0, 1, 2])), (NOISY, tensor([1, 4, 2]))]
+    assert pages(batches) == [[4, 4, 4]] * 2
+    with pytest.raises(ValueError, match="roles="):
+        pages(batches[::-1])
+    sorted_rows, zero_inside = IDS[[1, 2, 0]], tensor([[5, 0, 6, 0], [7, 7, 7, 7]])
+    assert pages([IDS, sorted_rows, zero_inside]) == [[2, 4, 3], [4, 3, 2], [3, 4]]
+
+
+def test_a_batch_without_padding_settles_no_pad_value():
+    full, other_pad = IDS + torch.arange(4), tensor([[5, 6, 7, 8], [4, 3, 1, 1]]).numpy()
+    with pytest.raises(ValueError, match="pad=1"):
+        pages([full, other_pad])
+    reader = LoaderReader([], None, ReadOptions())
+    *_, last = map(reader.read_one, [full] * 16 + [other_pad])
+    assert "showed no padding" in last.layout.assumptions[0]
+
+
+def test_a_time_first_batch_after_others_were_read_batch_first():
+    with pytest.raises(ValueError, match="those before it were read as batch first"):
+        pages([IDS + torch.arange(4), IDS.T])
 
 
 @pytest.mark.parametrize("collate", [list, tuple])

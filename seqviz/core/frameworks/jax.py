@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,13 @@ def is_array(value: Any) -> bool:
 
 
 def unwrap(value: Any) -> Container | None:
-    return Padded(_concrete(value)) if is_array(value) else None
+    return Padded(_concrete(value), _keras_mask(value)) if is_array(value) else None
+
+
+def _keras_mask(value: Any) -> Any:
+    """Keras keeps the mask in a table of its own if the array takes no attribute."""
+    keras = sys.modules.get("keras.src.backend")
+    return keras.get_keras_mask(value) if keras else getattr(value, "_keras_mask", None)
 
 
 def _concrete(value: Any) -> Any:

@@ -9,8 +9,7 @@ from typing import Any
 from ...core.errors import Fault, check_flags, positive
 from ...core.layout import Side
 from ...core.loaders import is_loader
-from ...core.reading import ReadOptions, read_leniently
-from ...core.roles import IGNORED_LABEL
+from ...core.reading import IGNORED_LABEL, ReadOptions, read_leniently
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
 from ...drawing.views import Options, titled
@@ -38,6 +37,7 @@ def check(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    roles: dict[Any, str] | None = None,
     documents: Any = None,
     ignore_index: int = IGNORED_LABEL,
     shifted: bool = False,

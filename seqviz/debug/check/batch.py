@@ -64,7 +64,7 @@ def examine(batch: Batch, given: Given) -> FindingsByField:
 
 
 def _readers_faults(field: Field) -> tuple[Fault, ...]:
-    return field.faults + field.doubts
+    return field.faults + field.conflicts
 
 
 def _has_own_padding(field: Field, batch: Batch) -> bool:

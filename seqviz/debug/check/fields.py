@@ -163,7 +163,7 @@ def is_tensorflow(field: Field) -> bool:
 
 
 def _is_input_ids(field: Field) -> bool:
-    return "ids" in field.named and "transformer" in field.named
+    return "ids" in field.traits and "hugging face" in field.traits
 
 
 def _row_type(names: frozenset[str]) -> str:

@@ -76,11 +76,11 @@ def could_be_ids(labels: Labels, batch: Batch) -> bool:
         field
         and labels.kind != "next-token"
         and not labels.by_chance
-        and "transformer" in field.named
+        and "hugging face" in field.traits
         and ids.tokenized
         and field.holds_ids
         and field.layout.mask.shape == ids.layout.mask.shape
-        and not any(f.role == "values" and "target" in f.named for f in batch.fields)
+        and not any(f.role == "values" and "target" in f.traits for f in batch.fields)
     )
 
 
@@ -178,7 +178,7 @@ def _too_few_tags(
     labels: Labels, field: Field, main: Field, are_tags: bool
 ) -> MarkedFinding | None:
     ours, theirs = field.layout.lengths, main.layout.lengths
-    if labels.kind != "targets" or not (are_tags or "per step" in field.named):
+    if labels.kind != "targets" or not (are_tags or "per step" in field.traits):
         return None
     if len(ours) != len(theirs) or not (differ := ours != theirs).any():
         return None
@@ -197,7 +197,7 @@ def _shift(labels: Labels, field: Field, declared: bool) -> Iterator[MarkedFindi
         )
         fix = "Let the loss hold each step's scores against the next step's label."
         yield in_cells("labels-unshifted", "warning", message, fix, labels.scored)
-    elif "transformer" in field.named and "transformer" in labels.of.named:
+    elif "hugging face" in field.traits and "hugging face" in labels.of.traits:
         message = (
             "The labels are already one step ahead of the ids, at {}. A Hugging Face model shifts "
             "them again, and learns the token after next."
@@ -234,8 +234,8 @@ def _on_padding(labels: Labels, batch: Batch, how: ReadOptions) -> Iterator[Mark
             "the end token. If your loss skips another value, pass it here as ignore_index=."
         )
         # Keras masks the loss itself, and a "tgt" may be as long as its source by chance.
-        may_be_targets = field.named.text and of.basis == "pad" and "per step" not in field.named
-        if "transformer" not in field.named and (may_be_targets or is_tensorflow(field)):
+        may_be_targets = field.named.text and of.basis == "pad" and "per step" not in field.traits
+        if "hugging face" not in field.traits and (may_be_targets or is_tensorflow(field)):
             level = "note"
     message = "Unless it is masked in another way, the loss scores padding, at {}."
     yield in_cells("labels-on-padding", level, message, fix, cells)
@@ -292,7 +292,7 @@ def _may_be_ctc(labels: Labels, batch: Batch) -> bool:
     frames, targets = batch.main, labels.of
     if labels.kind != "targets" or not targets.holds_ids or frames.faults:
         return False
-    counted = "scores" in frames.named or (frames.basis, targets.basis) == ("lengths", "lengths")
+    counted = "scores" in frames.traits or (frames.basis, targets.basis) == ("lengths", "lengths")
     alike = len(frames.layout.lengths) == len(targets.layout.lengths)
     return "float" in frames.dtype and len(frames.step_shape) == 1 and counted and alike
 
@@ -308,5 +308,5 @@ def _too_few_frames(targets: Field, frames: Field) -> Iterator[MarkedFinding]:
             f"each label and one between repeats, but the row has {held[row]}. The loss of {{}} "
             "would be infinite."
         )
-        level: Level = "error" if "scores" in frames.named else "note"
+        level: Level = "error" if "scores" in frames.traits else "note"
         yield in_rows("too-few-frames", level, message, "Downsample less, or drop them.", short)

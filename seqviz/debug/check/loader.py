@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.errors import Fault
 from ...core.loaders import announced_length, batch_limit, saved_state
-from ...core.reading import Batch, LoaderReader
+from ...core.reading import Batch
+from ...core.records.loaders import LoaderReader
 from ...core.wording import count, listed
 from ..progress import MOST_NOTES, first_notes, walk
 from ..report import LEVELS, Finding

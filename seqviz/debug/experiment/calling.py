@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.frameworks import dtype_name, is_a, is_array, is_loader, like
 from ...core.reading import Batch, ReadOptions, read
-from ...core.roles import named
+from ...core.records.names import named
 from .plans import Plan
 from .rebuilding import Rebuilder
 
@@ -129,17 +129,17 @@ class Caller:
 
     def _source(self, parameter: str, required: bool) -> str | None:
         name = named(parameter)
-        if "foreign" in name:
+        if "foreign" in name.traits:
             return None
-        if name.role == "lengths" or (required and "count" in name):
+        if name.role == "lengths" or (required and "count" in name.traits):
             return LENGTHS
-        if name.role in MASKS and "either way" not in name:
+        if name.role in MASKS and "either way" not in name.traits:
             return REAL if name.role == "mask" else PADDING
         if name.role == "mask" and not self.is_torch:
             # Every Sequential and Functional model has this parameter, and `fit` leaves it out.
             generic = is_a(self.model, "keras.Sequential", "keras.Function")
             return None if generic and self.how.mask is None else REAL
-        if required and "either way" in name and self.how.has_mask:
+        if required and "either way" in name.traits and self.how.has_mask:
             return PADDING if self.how.mask is None else REAL
         return None
 
@@ -209,7 +209,7 @@ def caller_for(tool: str, model: Any, batch: Any, lengths: Any, how: ReadOptions
             f"{got}.\nTo look at a batch by itself, use sv.check(batch)."
         )
     reading = one_batch(tool, batch, lengths, how)
-    for doubt in reading.main.doubts:
+    for doubt in reading.main.conflicts:
         if doubt.code == "mask-inverted":  # only the padding would be tested
             raise doubt
     return Caller(model, Rebuilder(reading), lengths, how)
@@ -222,7 +222,7 @@ def _part(record: Any, key: Any) -> Any:
 
 
 def _is_unclear(parameter: str) -> bool:
-    return "either way" in named(parameter) and "foreign" not in named(parameter)
+    return "either way" in named(parameter).traits and "foreign" not in named(parameter).traits
 
 
 def _unnamed(name: str, required: list[str]) -> str:

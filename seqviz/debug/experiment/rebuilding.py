@@ -36,11 +36,7 @@ class Rebuilder:
             )
         self.own = [e for e in batch.entries.values() if e.of == self.main.of]
         self._rows = {e.path: self._rows_of(e) for e in self.own if e.per_step}
-        self.guessed = [
-            e
-            for e in self.own
-            if e.per_step and e is not self.main and (e.guessed or self.main.guessed)
-        ]
+        self.guessed: list[Entry] = []
         # Those with padding of their own.
         self.unvaried = [
             e

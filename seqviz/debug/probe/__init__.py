@@ -33,6 +33,7 @@ def probe(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    roles: dict[Any, str] | None = None,
     documents: Any = None,
     causal: bool = False,
     train: bool = False,

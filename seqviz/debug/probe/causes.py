@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.frameworks import is_a
-from ...core.roles import named
+from ...core.records.names import named
 from ..experiment.calling import MASKS, parameters_of
 from ..experiment.plans import Row
 from .experiment import Difference, Experiment
@@ -302,7 +302,8 @@ def _roles(experiment: Experiment, layer: object, given: bool = False) -> set:
     return {
         named(p.name).role
         for i, p in enumerate(parameters_of(layer))
-        if "foreign" not in named(p.name) and (not given or _passed(experiment, layer, i, p.name))
+        if "foreign" not in named(p.name).traits
+        and (not given or _passed(experiment, layer, i, p.name))
     }
 
 

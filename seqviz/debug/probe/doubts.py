@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
-from ...core.reading import key_of, label_of
+from ...core.records.paths import label_of
+from ...core.structure import key_of
 from ...core.wording import brief, listed
 from ..experiment.outputs import WHOLE, sources_of
 from ..report import Finding

@@ -79,6 +79,7 @@ def survey(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    roles: dict[Any, str] | None = None,
     theme: str = "light",
 ) -> Survey:
     """Measure the padding of a loader, a data set or an array of lengths, and ways to cut it.

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
 from ...core.layout import document_offsets
-from ...core.reading import Field, LoaderReader, ReadOptions
+from ...core.reading import Field, ReadOptions
+from ...core.records.loaders import LoaderReader
 from ...core.wording import brief
 from ..progress import announced_length, first_notes, walk
 from .strategies import Cost

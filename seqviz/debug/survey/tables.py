@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.reading import ReadOptions
-from ...core.roles import named
+from ...core.records.names import named
 
 _CHUNK = 10_000
 
@@ -32,9 +32,9 @@ def column_lengths(
         raise ValueError("The Dataset has no rows, so there is nothing to survey.")
     names = first.column_names
     lists = [name for name in names if hasattr(first[name].chunk(0), "value_lengths")]
-    own = [name for name in lists if "foreign" not in named(name)]  # not the decoder's
+    own = [name for name in lists if "foreign" not in named(name).traits]  # not the decoder's
     inputs = [name for name in own if named(name).role == "values"]
-    likely = [name for name in inputs if "transformer" in named(name)] or inputs or lists
+    likely = [name for name in inputs if "hugging face" in named(name).traits] or inputs or lists
     key = how.key or (likely[0] if len(likely) == 1 else None)
     mask = how.mask
     if mask is None and key in inputs:

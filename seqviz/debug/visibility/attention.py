@@ -14,7 +14,7 @@ from ...core.masks.in_batch import in_record, unreadable
 from ...core.masks.patterns import pattern_of
 from ...core.masks.visibility import Visibility, declared
 from ...core.reading import Batch, ReadOptions
-from ...core.roles import named
+from ...core.records.names import named
 from ...drawing.views import Options
 from ..experiment.calling import one_batch
 from ..report import Finding, Level, Report
@@ -164,7 +164,7 @@ def of_record(batch: Batch, how: ReadOptions) -> Iterator[Finding]:
             message = f"{entry.name} fits no field, so it was not held against one ({mask})."
             yield Finding("mask-shape", "note" if after_a_cache else "warning", message, "")
         # A Hugging Face model uses its mask as it is. Another may add to it, or mean the opposite.
-        is_whole = "transformer" in named(entry.path[-1])
+        is_whole = "hugging face" in named(entry.path[-1]).traits
         pad_is_assumed = field and field.basis == "pad" and how.pad is None
         for finding in of_mask(mask, visibility, field.layout if field else None):
             level, message = finding.level, f"{entry.name}: {finding.message}"

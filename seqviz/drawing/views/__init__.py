@@ -15,6 +15,7 @@ from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
 from .picking import masks_of, sections_of
 from .remarks import Remark
 from .section import ByField, Section
+from .unread import under_question
 from .visible import Options, VisibleCells
 
 __all__ = [
@@ -39,6 +40,8 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     each = _options_by_field(batch, options)
     first = next(iter(each.values()))
     above, said = titled(title, first.undrawable, first.width), set[Remark]()
+    if asked := next((field for field in each if field.question), None):
+        return stack(above, under_question(asked, each[asked]), gap=2)
     found = sections_of(batch, each)
     drawn = {visible.field.path for section in found for visible in section.all_visible}
     style: Style = "title" if not above.blocks else "heading" if len(found) > 1 else "body"

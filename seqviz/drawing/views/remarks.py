@@ -12,9 +12,9 @@ Remark = tuple[str, Ink]
 
 
 def on_reading(visible: VisibleCells) -> list[Remark]:
-    layout, doubts = visible.layout, len(visible.field.doubts)
+    layout, conflicts = visible.layout, len(visible.field.conflicts)
     said: list[Remark] = [
-        (text, "warn" if i < doubts else "muted") for i, text in enumerate(layout.assumptions)
+        (text, "warn" if i < conflicts else "muted") for i, text in enumerate(layout.assumptions)
     ]
     parts = []
     if len(visible.rows) < len(layout.lengths):

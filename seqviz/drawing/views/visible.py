@@ -20,7 +20,7 @@ from .spelling import LONGEST_WORD, Vocab, spell, spell_value
 class Options:
     view: str = "auto"
     vocab: Vocab | None = None
-    rows: Any = None  # a slice; `check` picks rows with an array
+    rows: Any = None  # a slice, a row's number, or several
     times: slice | None = None
     step: int | None = None
     marks: dict[Ink, np.ndarray] = field(default_factory=dict)  # shaped like the mask
@@ -53,15 +53,26 @@ def window(chosen: Any, size: int, keyword: str) -> range:
     return picked
 
 
+def _rows(chosen: Any, size: int) -> np.ndarray:
+    if not isinstance(chosen, int | np.integer | list | tuple | np.ndarray):
+        picked = window(chosen, size, "rows")
+        return np.arange(picked.start, picked.stop, picked.step)
+    rows = np.atleast_1d(chosen)
+    are_numbers = rows.ndim == 1 and rows.dtype.kind in "iu" and rows.size
+    if not are_numbers or rows.min() < -size or rows.max() >= size:
+        raise ValueError(
+            f"rows is {brief(chosen)}, but the batch has the rows 0 to {size - 1}.\n"
+            "Pass a row's number, a list of them, or a slice."
+        )
+    return np.unique(rows % size)
+
+
 class VisibleCells:
     """A step is a position among a row's real steps; a column is a position in the padded row."""
 
     def __init__(self, field: Field, options: Options, times: range | None = None) -> None:
         self.field, self.layout, self.options = field, field.layout, options
-        self.rows = options.rows
-        if not isinstance(self.rows, np.ndarray):
-            picked = window(options.rows, len(self.layout.lengths), "rows")
-            self.rows = np.arange(picked.start, picked.stop, picked.step)
+        self.rows = _rows(options.rows, len(self.layout.lengths))
         self.times = window(options.times, self.layout.width, "times") if times is None else times
         self.columns = np.arange(self.times.start, self.times.stop)
         layout = self.layout

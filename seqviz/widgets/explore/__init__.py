@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.frameworks import is_loader
 from ...core.layout import Side
-from ...core.reading import ReadOptions, read
+from ...core.reading import ReadOptions, read_to_draw
 from ...core.wording import brief
 from ...drawing.views import Options
 from ...drawing.views.spelling import vocab_from
@@ -37,6 +37,7 @@ def explore(
     batch_first: bool | None = None,
     time_axis: int | None = None,
     key: Any = None,
+    roles: dict[Any, str] | None = None,
     documents: Any = None,
     ignore_index: int | None = None,
 ) -> Viewer:
@@ -59,6 +60,6 @@ def explore(
     look = Look(options, theme, large)
     if is_loader(batch):
         return Pager(batch, lengths, how, look)
-    found = read(batch, lengths, how)
+    found = read_to_draw(batch, lengths, how)
     typed = editable_rows(found)
     return Viewer(found, look) if typed is None else Playground(found, typed, framework, look)

@@ -11,7 +11,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...core.frameworks import dtype_name, is_a, is_array, sequence_examples, to_numpy
-from ...core.reading import Batch, LoaderReader, ReadOptions
+from ...core.reading import Batch, ReadOptions
+from ...core.records.loaders import LoaderReader
 from ...core.wording import count, printable, shorten
 from ..live import line
 from .viewer import Look, Viewer, button, reveal

@@ -12,7 +12,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from ...core.layout import columns_of
-from ...core.reading import Batch, ReadOptions, read
+from ...core.reading import Batch, ReadOptions, read_leniently
 from ...drawing.views.layouts import LAYOUTS
 from ..live import line
 from . import notation
@@ -30,7 +30,9 @@ def editable_rows(batch: Batch) -> Typed | None:
     field, *others = batch.fields
     layout = field.layout
     is_small = len(layout.lengths) <= notation.MAX_ROWS and layout.width <= notation.MAX_STEPS
-    is_plain = not (others or batch.parse_spec or field.doubts or field.kind == "packed")
+    is_plain = not (
+        others or batch.parse_spec or field.conflicts or field.faults or field.kind == "packed"
+    )
     is_plain = is_plain and not layout.has_documents
     if not (is_small and is_plain and field.step_shapes <= {()} and layout._holes is None):
         return None
@@ -137,9 +139,9 @@ class Playground(Viewer):
 
     def _rebuild(self) -> None:
         # Read without the pad value, which would make rows of one length a padded batch.
-        batch = read(self._typed.rows, None, ReadOptions(side=self._side.value))
+        batch = read_leniently(self._typed.rows, None, ReadOptions(side=self._side.value))
         layout, time_first = replace(batch.main.layout, assumptions=()), not self._batch_first.value
-        field = replace(batch.main, layout=layout, pad=self._pad, time_first=time_first)
+        field = replace(batch.main, layout=layout, pad=self._pad, time_first=time_first, faults=())
         self._present(replace(batch, fields=[field]))
 
     def _parsed(self) -> tuple[Typed, notation.Value]:

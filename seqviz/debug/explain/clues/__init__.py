@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....core.frameworks import is_a
-from ....core.roles import Role, role_of
+from ....core.reading import Role
+from ....core.records.names import role_of
 from ....drawing.picture import Picture
 from ..evidence import Evidence
 from ..sketch import sketch

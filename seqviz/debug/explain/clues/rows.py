@@ -7,7 +7,7 @@ from collections import UserDict
 from typing import Any
 
 from ....core.frameworks import is_a
-from ....core.roles import role_of
+from ....core.records.names import role_of
 from ....drawing.show import show
 from ..evidence import Evidence
 from ..sketch import is_tensor, sketch

@@ -76,13 +76,19 @@ class Dense(Store):
         found = _peek(self.values, cuts, self.time_axis, most)
         return [Step(found[place - start], self.step_shape) for place in places]
 
+    def first_values(self, rows: slice, column: int) -> np.ndarray:
+        """The first value of the step that each of these rows has in this column."""
+        cuts = [slice(1)] * len(self.shape)
+        cuts[self.batch_axis], cuts[self.time_axis] = rows, slice(column, column + 1)
+        return to_numpy(self.values[tuple(cuts)]).ravel()
+
     def value_at(self, row: int, column: int) -> Any:
-        """The first value of a step."""
-        if 0 in self.shape:
-            return None
-        index = dict(zip(self.axes, (int(row), int(column)), strict=True))
-        cell = tuple(slice(index.get(a, 0), index.get(a, 0) + 1) for a in range(len(self.shape)))
-        return to_numpy(self.values[cell]).item()
+        """The first value of one step."""
+        return None if 0 in self.shape else self.first_values(slice(row, row + 1), column).item()
+
+    def turned(self) -> Dense:
+        """The same values, with the axes of the batch and of time exchanged."""
+        return Dense(self.values, self.time_axis, self.batch_axis)
 
     def equals(self, value: Any) -> np.ndarray:
         """Shape (batch, time): where the whole step is this value."""

@@ -3,27 +3,15 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
-Role = Literal[
-    "values",
-    "labels",
-    "loss mask",
-    "mask",
-    "key padding mask",
-    "attention mask",  # query by key
-    "lengths",
-    "positions",
-    "offsets",
-    "document ids",
-    "document lengths",
-    "per row",
-    "other",
-]
+from ..reading import Role
+
 Trait = Literal[
     "ids",  # the tokens, which a vocabulary spells and the other entries follow
-    "transformer",  # spelled as Hugging Face models take it, so their conventions hold
+    "hugging face",  # spelled as Hugging Face models take it, so their conventions hold
     "input",  # what a model's main input is usually called
     "attention",  # with more than two axes, a mask of queries by keys
     "per step",  # one value for each step of another entry, never a sequence of its own
@@ -31,10 +19,10 @@ Trait = Literal[
     "scores",  # a score for each class in each frame, as CTC takes them
     "target",  # of the decoder's side, which has lengths of its own
     "count",  # the lengths, but only as a parameter that a model requires
+    "if it fits",  # a name that other things have too, so shape and values must bear it out
+    "cache",  # what a model kept of earlier steps
     "foreign",  # not about the first input: the targets, a memory, the heads
 ]
-
-IGNORED_LABEL = -100  # the default ignore_index of torch's losses
 
 _OF = r"(?:(?P<of>.+)_)?"
 # The first row that matches counts. The group `of` names the entry that this one describes.
@@ -43,14 +31,17 @@ _TABLE: list[tuple[str, Role | None, tuple[Trait, ...]]] = [
     (r"(special_tokens|global_attention)_masks?", "other", ("per step", "foreign")),
     (r"(\w+_)?(type_ids|segment_ids|word_ids|offset_mapping|weights?|pos)", "other", ("per step",)),
     (rf"{_OF}key_padding_masks?", "key padding mask", ()),
-    (rf"{_OF}attention_masks?", "mask", ("transformer", "attention")),
+    (rf"{_OF}attention_masks?", "mask", ("hugging face", "attention")),
     (r"attn_masks?", None, ("either way", "per step", "attention")),
     (r"(input_)?masks?", "mask", ("either way",)),
     (r"(?P<of>loss|labels?|completion|assistant|response|action)_masks?", "loss mask", ()),
     (rf"{_OF}masks?", None, ("either way", "per step")),
-    (rf"{_OF}pos(ition)?_ids|positions", "positions", ()),
+    (rf"{_OF}position_ids", "positions", ()),
+    (rf"{_OF}pos_ids|positions", "positions", ("if it fits",)),
+    (r"past_key_values|cache_(position|params)", "per row", ("cache",)),
     (r"cu_seq_?len(gth)?s(_[qk])?", "offsets", ()),
-    (r"seq_idx|document_ids", "document ids", ()),
+    (r"seq_idx", "document ids", ()),
+    (r"document_ids", "document ids", ("if it fits",)),
     (
         r"(?!max|min_|total)(?:(?P<of>.+?(?=_)|[a-z]|src|tgt)_?)??"
         r"((seq|sequence|valid)_?)?len(gth)?s?",
@@ -58,33 +49,37 @@ _TABLE: list[tuple[str, Role | None, tuple[Trait, ...]]] = [
         (),
     ),
     (r"n", None, ("count",)),
-    (r"labels?|label_ids", "labels", ("transformer",)),
+    (r"labels?|label_ids", "labels", ("hugging face",)),
     (r"(\w+_)?tags?(_ids)?", "labels", ("per step",)),
     (r"(\w+_)?(labels?|targets?)(_ids|_tokens)?", "labels", ()),
     (r"(tgt|trg|ys?)(_(ids|tokens|out|output|y|true|pad))?", "labels", ()),
-    (r"(\w+_)?input_ids", "values", ("ids", "transformer")),
+    (r"(\w+_)?input_ids", "values", ("ids", "hugging face")),
+    (r"input_features", "values", ("input", "hugging face")),
     (r"(\w+_)?(token_ids|tokens)|ids", "values", ("ids",)),
     (r"(\w+_)?(log_?probs|logits|emissions)", "values", ("scores",)),
-    (r"xs?|inputs?|src|source|text|words|frames|(input_)?(features|values)", "values", ("input",)),
+    (r"xs?|inputs?|src|source|text|words|frames|features|(input_)?values", "values", ("input",)),
 ]
 _TARGET = re.compile(r"(targets?|tgt|trg|out(put)?s?|dec(oder)?|labels?|ys?|o(?=len))(_|$|len)")
 _FOREIGN = re.compile(r"(encoder|memory|cross)_")
 
 
-class Name(NamedTuple):
+@dataclass(frozen=True)
+class Name:
     text: str = ""  # in snake case
     role: Role | None = None
     of: str = ""  # how the name of the entry that it describes begins
     traits: frozenset[Trait] = frozenset()
 
-    def __contains__(self, trait: object) -> bool:
-        return trait in self.traits
+    @property
+    def is_target(self) -> bool:
+        return "target" in self.traits
 
 
 @lru_cache(maxsize=1024)
 def named(name: object) -> Name:
-    """
-    >>> named("decoderAttentionMask").role, "target" in named("tgt_len"), named("max_len").role
+    """What a name says.
+
+    >>> named("decoderAttentionMask").role, named("tgt_len").is_target, named("max_len").role
     ('mask', True, None)
     """
     if not isinstance(name, str):
@@ -102,8 +97,3 @@ def named(name: object) -> Name:
 
 def role_of(name: object) -> Role | None:
     return named(name).role
-
-
-def lists_documents(name: Name) -> bool:
-    """Whether these lengths, when they are a list for each row, are those of its documents."""
-    return name.role == "lengths" and name.text.startswith(("seq", "doc"))

@@ -1,23 +1,37 @@
-"""What reading gives: a Batch of Fields, and the role of each Entry."""
+"""What reading one set of sequences gives: its values, and where its real steps are."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from ..errors import Fault
+from ..errors import Fault, Question
 from ..frameworks import to_numpy
 from ..layout import Layout, mask_of, steps_of
-from ..roles import Name, Role, named
 from .nested import Contents, Shape, largest
-from .padding import constant_over, unnamed_pad
+from .padding import constant_over, repeated_at_end
 from .scanning import Equals, Finite, Test, scan
 from .stores import FEW, Dense, Step, Store
-from .structure import Path, name_of, rebuilt, standing
+
+Role = Literal[
+    "values",
+    "labels",
+    "loss mask",
+    "mask",
+    "key padding mask",
+    "attention mask",  # query by key
+    "lengths",
+    "positions",
+    "offsets",
+    "document ids",
+    "document lengths",
+    "per row",  # no sequence
+    "other",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +40,24 @@ class Field:
 
     store: Store
     layout: Layout
-    pad: Any = None  # given, seen or assumed
+    pad: Any = None  # the user's, or the value by which the padding was found
     basis: str = "container"  # where the lengths came from: or "mask", "lengths", "pad", "lead"
     time_first: bool = False
     faults: tuple[Fault, ...] = ()  # the input was unusable; the layout is a stand-in to draw
-    doubts: tuple[Fault, ...] = ()  # the reading stands, but the data speaks against it
-    path: Path = ()
-    role: Role = "values"
+    conflicts: tuple[Fault, ...] = ()  # the reading stands, but some other input speaks against it
     mask_axes: tuple[int, int] = (0, 1)  # of the batch and of time, in the mask that was given
+    # The rest is set only for the entries of a record.
+    path: tuple = ()
+    name: str = ""
+    role: Role = "values"
+    traits: frozenset[str] = frozenset()  # what its name says: see records/names.py
+    precedence: int = 0  # the lowest is the main field
     tokenized: bool = False  # as a tokenizer or collator gives it to a transformer
 
     @property
-    def name(self) -> str:
-        return name_of(self.path)
-
-    @cached_property
-    def named(self) -> Name:
-        return named(self.path[-1] if self.path else None)
+    def question(self) -> Question | None:
+        """What the user must say before the layout means anything."""
+        return next((fault for fault in self.faults if isinstance(fault, Question)), None)
 
     @cached_property
     def holds_ids(self) -> bool:
@@ -132,7 +147,8 @@ class Field:
 
     def trailing_value(self) -> Any:
         """A value that runs out the end of some rows and stands nowhere else, or None."""
-        return unnamed_pad(self.store) if isinstance(self.store, Dense) else None
+        store = self.store
+        return next(repeated_at_end(store, "right"), None) if isinstance(store, Dense) else None
 
     @property
     def _fill(self) -> Any:
@@ -156,73 +172,5 @@ class Field:
         said = assumptions + self.layout.assumptions
         return replace(self, layout=replace(self.layout, assumptions=said))
 
-
-class Entry(NamedTuple):
-    """One leaf of a record. A batch that is no record is the one entry with the path ()."""
-
-    path: Path
-    value: Any
-    role: Role
-    of: Path | None = None  # the field that it describes; its own path if it is padded by itself
-    per_step: bool = False  # it has a value for each step of that field
-    axes: tuple[int, int] | None = None  # then those of the batch and of time, unless it is ragged
-    pad: Any = None  # and what more padding would hold
-    guessed: bool = False  # it may as well be independent of that field
-    batch_axis: int | None = None
-
-    @property
-    def name(self) -> str:
-        return name_of(self.path)
-
-
-class Labels(NamedTuple):
-    """Which steps a loss scores."""
-
-    kind: Literal["next-token", "targets", "tags"]
-    field: Field | None  # None if there is only a loss mask
-    of: Field  # whose tokens are trained: the ids, or the targets themselves
-    # On the grid of `of`, with shifted labels moved back. No token predicts the first column.
-    scored: np.ndarray
-    shifted: bool = False
-    by_chance: bool = False  # a few steps drawn at random, as for a masked language model
-    past_end: np.ndarray | bool = False  # rows whose last step is scored, against no step of theirs
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    fields: list[Field]
-    context: tuple[str, ...] = ()  # a line for each entry that is not a sequence
-    parse_spec: str = ""  # only for SequenceExamples
-    entries: dict[Path, Entry] = field(default_factory=dict)
-    all_labels: tuple[Labels, ...] = ()
-    source: Any = None  # the user's object, if the entries stand in it as they are
-
-    @cached_property
-    def main(self) -> Field:
-        """The ids, or else the first values: what a vocabulary spells, and the others follow."""
-        return min(self.fields, key=precedence)
-
-    @property
-    def labels(self) -> Labels | None:
-        return next(iter(self.all_labels), None)
-
-    def rebuilt(self, values: dict[Path, Any]) -> Any:
-        """The batch in the user's own containers, with these entries replaced."""
-        if self.source is None:
-            raise ValueError(
-                "This batch was collated as it was read, so its rows cannot be cut and padded.\n"
-                "Pass it collated and padded, as the model takes it. For lists, sv.to_tensor "
-                "does that."
-            )
-        return rebuilt(self.source, {path: e.value for path, e in self.entries.items()} | values)
-
-
-def precedence(field: Field) -> tuple:
-    """Which field leads."""
-    guessed = field.basis == "pad"
-    return (
-        field.role != "values",
-        field.basis == "lead",
-        standing(field.path),
-        (guessed, guessed and not field.layout.padding_share, -len(field.step_shape), field.name),
-    )
+    def noting_conflicts(self) -> Field:
+        return self.noting(*(f"{conflict.message} {conflict.fix}" for conflict in self.conflicts))

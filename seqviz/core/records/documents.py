@@ -4,44 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..errors import MAX_CELLS, Fault
 from ..layout import Layout, first_steps, offsets, run_lengths
+from ..reading import Field, ReadOptions
+from ..sequences.containers import read_field
+from ..sequences.padding import named_pad
+from ..sequences.stores import Dense
 from ..wording import brief, listed
-from .batch import Field
-from .keywords import ReadOptions
-from .leaves import Leaf
-from .padding import known_pad
-from .pairing import TAKEN
-from .sequences import read_field
-from .stores import Dense
-from .structure import label_of
+from .entries import RawEntry
+from .paths import label_of
 
 _OFFSETS = "offsets = np.cumsum([0, *lengths])"
 
 
-class Unclear(Fault):
+class _NoDocuments(Fault):
     """An entry that may be right for its model, but from which no documents can be read."""
 
 
-def with_documents(field: Field, sources: list[Leaf], how: ReadOptions) -> Field:
-    """The field with its documents in its layout, or with the fault that prevents that."""
-    if not sources or field.faults:
+def read_bare_documents(batch: Any, lengths: Any, how: ReadOptions) -> Field:
+    """A batch that is no record, with `documents=`."""
+    if isinstance(how.documents, str | int):
+        raise TypeError(
+            f"documents is {how.documents!r}, which would name an entry, but the batch is not a "
+            "record.\nPass the id of each step's document, shaped like the mask."
+        )
+    source = RawEntry(how.documents, role="document ids", is_stated=True)
+    return read_with_documents(lambda how: read_field(batch, lengths, how), [source], how)
+
+
+def read_with_documents(
+    read: Callable[[ReadOptions], Field], sources: list[RawEntry], how: ReadOptions
+) -> Field:
+    """A field with its documents in its layout, or with the fault that prevents that."""
+    if not sources:
+        return read(how)
+    if not how.has_axes:  # packed rows are batch first by convention
+        how = replace(how, batch_first=True)
+    field = _with_documents(read(how), sources, how)
+    if field.question and how.pad is None:
+        # The values alone were not clear, but the documents may show what is padding.
+        second = _with_documents(read(replace(how, pad=0)), sources, how)
+        is_packed = second.layout.has_documents or second.basis == "documents"
+        if is_packed and (second.layout.padding_share or second.trailing_value() is None):
+            return second
+    return field
+
+
+def _with_documents(field: Field, sources: list[RawEntry], how: ReadOptions) -> Field:
+    if field.faults:
         return field
-    sources = sorted(
-        sources, key=lambda leaf: (not leaf.asked, list(_READERS).index(leaf.role), repr(leaf.path))
-    )
+    kinds = list(_READERS)
+    sources = sorted(sources, key=lambda e: (not e.is_stated, kinds.index(e.role), repr(e.path)))
     field = _without_padding_documents(field, sources, how)
     real, found = field.layout.mask, []
     for source in sources:
         try:
             starts = _READERS[source.role](source, field, real)
         except Fault as fault:
-            overruled = sources[0].asked and not source.asked
-            if overruled or (isinstance(fault, Unclear) and not source.asked):
-                field = replace(field, doubts=(*field.doubts, fault))
+            overruled = sources[0].is_stated and not source.is_stated
+            if overruled or (isinstance(fault, _NoDocuments) and not source.is_stated):
+                field = replace(field, conflicts=(*field.conflicts, fault))
                 continue
             return replace(field, faults=(fault,))
         if starts is not None:
@@ -52,16 +78,15 @@ def with_documents(field: Field, sources: list[Leaf], how: ReadOptions) -> Field
     for other, own in others:
         if (differ := own != starts).any():
             clash = _disagreement(first, other, differ)
-            if not first.asked:
+            if not first.is_stated:
                 return replace(field, faults=(clash,))
-            field = replace(field, doubts=(*field.doubts, clash))
+            field = replace(field, conflicts=(*field.conflicts, clash))
     if starts.sum(axis=1).max() < 2:
         return field
-    field = replace(field, layout=replace(field.layout, _starts=starts))
-    return field if first.asked else field.noting(TAKEN.format("documents", label_of(first.path)))
+    return replace(field, layout=replace(field.layout, _starts=starts))
 
 
-def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
+def _disagreement(one: RawEntry, other: RawEntry, differ: np.ndarray) -> Fault:
     row, column = np.argwhere(differ)[0]
     return Fault(
         "documents-disagree",
@@ -73,7 +98,7 @@ def _disagreement(one: Leaf, other: Leaf, differ: np.ndarray) -> Fault:
     )
 
 
-def _without_padding_documents(field: Field, sources: list[Leaf], how: ReadOptions) -> Field:
+def _without_padding_documents(field: Field, sources: list[RawEntry], how: ReadOptions) -> Field:
     """Packed rows seldom have a mask. Collators make the padding a document of its own."""
     store, layout = field.store, field.layout
     if field.basis != "pad" or not isinstance(store, Dense) or layout.side == "left":
@@ -85,7 +110,7 @@ def _without_padding_documents(field: Field, sources: list[Leaf], how: ReadOptio
                 told = replace(layout, lengths=totals, assumptions=())
                 drops_nothing = (totals >= layout.lengths).all()
                 if drops_nothing or (~told.mask <= _last_runs(field)).all():
-                    return replace(field, layout=told, basis="documents", doubts=())
+                    return replace(field, layout=told, basis="documents")
             continue
         try:
             starts = _READERS[source.role](source, field, np.ones_like(layout.mask))
@@ -108,7 +133,7 @@ def _cut_at_last_document(
 ) -> Field:
     last = field.array()[:, -1]
     padding = np.logical_or.accumulate(starts & _last_runs(field), axis=1).sum(axis=1)
-    if (pad := known_pad(store, how)) is None:
+    if (pad := named_pad(store, how)) is None:
         padding[padding == store.width] = 0  # a row of one value shows no pad value
         pad = last[padding.argmax()].item() if padding.max() > 1 else 0
     padding *= last == pad
@@ -119,12 +144,12 @@ def _cut_at_last_document(
     elif runs.max() > 1 or (how.pad is not None and not is_end):
         return field  # the padding is part of the last document
     elif runs.any() and not is_end:
-        said = [f"Assumed that a last {pad} is real; else pass mask=."]
+        said = [f"Read a last {pad} as the end of its document; else pass mask=."]
     layout = Layout(store.width - padding, store.width, "right", tuple(said))
-    return replace(field, layout=layout, pad=pad, basis="documents", doubts=())
+    return replace(field, layout=layout, pad=pad, basis="documents")
 
 
-def _per_step(source: Leaf, field: Field, code: str) -> np.ndarray:
+def _per_step(source: RawEntry, field: Field, code: str) -> np.ndarray:
     """Whole numbers on the field's grid."""
     grid, values = field.layout.mask.shape, source.numbers
     if values is None and source.rank == 2:
@@ -133,6 +158,8 @@ def _per_step(source: Leaf, field: Field, code: str) -> np.ndarray:
         if fits:
             values = np.zeros(grid, rows.array().dtype)
             values[field.layout.mask] = rows.array()[rows.layout.mask]
+    elif values is not None and values.shape[1:] == grid:
+        values = values[0]  # rotary positions of several kinds: the first are the text's
     elif values is not None and values.shape == grid[::-1] and field.time_first:
         values = values.T
     if values is None or values.shape not in (grid, (1, grid[1]), grid[1:]):
@@ -147,7 +174,7 @@ def _per_step(source: Leaf, field: Field, code: str) -> np.ndarray:
     return np.broadcast_to(values.astype(np.int64), grid)
 
 
-def _require_whole(values: np.ndarray, source: Leaf, code: str) -> None:
+def _require_whole(values: np.ndarray, source: RawEntry, code: str) -> None:
     whole = values.dtype.kind in "iuf" and (np.isfinite(values) & (values == values.round())).all()
     if not whole:
         message = (
@@ -164,7 +191,7 @@ def _before(values: np.ndarray, real: np.ndarray) -> np.ndarray:
     return before
 
 
-def _from_positions(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray | None:
+def _from_positions(source: RawEntry, field: Field, real: np.ndarray) -> np.ndarray | None:
     positions = _per_step(source, field, "positions-invalid")
     later = real & ~first_steps(real)
     starts = later & (positions <= _before(positions, real))
@@ -180,13 +207,15 @@ def _from_positions(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray 
     if not starts.any():
         return None
     odd = starts if (starts == later).all() else starts & (positions != positions[real].min())
+    if odd.any() and source.rank > 2:  # an image's steps share a position
+        return None
     if odd.any():
         problem = "which neither goes on nor starts a document, so no documents were read"
-        raise fault(Unclear, "positions-unclear", problem, odd)
+        raise fault(_NoDocuments, "positions-unclear", problem, odd)
     return starts
 
 
-def _from_ids(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
+def _from_ids(source: RawEntry, field: Field, real: np.ndarray) -> np.ndarray:
     ids = _per_step(source, field, "documents-invalid")
     starts = real & ((ids != _before(ids, real)) | first_steps(real))
     pairs = np.stack([np.nonzero(starts)[0], ids[starts]], axis=1)
@@ -204,7 +233,7 @@ def _from_ids(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
     return starts
 
 
-def _from_offsets(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
+def _from_offsets(source: RawEntry, field: Field, real: np.ndarray) -> np.ndarray:
     def invalid(problem: str) -> Fault:
         return Fault(
             "offsets-invalid",
@@ -223,7 +252,7 @@ def _from_offsets(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
     if (falls := np.flatnonzero(np.diff(borders) < 0)).size:
         raise invalid(f"fall from {borders[falls[0]]} to {borders[falls[0] + 1]}")
     if borders[-1] not in (real.size, real.sum()):
-        cells = f" ({real.size:,} with the padding)" * (not real.all())
+        cells = "" if real.all() else f" ({real.size:,} with the padding)"
         raise invalid(f"end at {borders[-1]:,}, but there are {real.sum():,} tokens{cells}")
     return _starts_at(borders, real if borders[-1] == real.sum() else np.ones_like(real))
 
@@ -235,7 +264,7 @@ def _starts_at(borders: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return starts
 
 
-def _counts(source: Leaf) -> list[np.ndarray] | None:
+def _counts(source: RawEntry) -> list[np.ndarray] | None:
     rows = read_field(source.value, None, ReadOptions(batch_first=True, side="right"))
     values = rows.array()
     if values.dtype.kind not in "iu" or ((values < -1) | (values > MAX_CELLS)).any():
@@ -243,7 +272,7 @@ def _counts(source: Leaf) -> list[np.ndarray] | None:
     return [row[row > 0] for row in values]  # a table of them is padded with 0 or -1
 
 
-def _from_lengths(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
+def _from_lengths(source: RawEntry, field: Field, real: np.ndarray) -> np.ndarray:
     counts = _counts(source)
     totals = None if counts is None else [int(row.sum()) for row in counts]
     for counted in (real, np.ones_like(real)):
@@ -259,7 +288,7 @@ def _from_lengths(source: Leaf, field: Field, real: np.ndarray) -> np.ndarray:
 
 
 # Each gives the steps, among the real ones, on which a document starts.
-_READERS: dict[str, Callable[[Leaf, Field, np.ndarray], np.ndarray | None]] = {
+_READERS: dict[str, Callable[[RawEntry, Field, np.ndarray], np.ndarray | None]] = {
     "document lengths": _from_lengths,
     "positions": _from_positions,
     "document ids": _from_ids,

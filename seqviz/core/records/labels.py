@@ -8,9 +8,8 @@ import numpy as np
 
 from ..errors import Fault
 from ..layout import document_starts, first_steps, run_lengths
-from .batch import Field, Labels
-from .keywords import ReadOptions
-from .structure import label_of
+from ..reading import Field, Labels, ReadOptions
+from .paths import label_of
 
 _SPARSE = 0.3  # masked language models score 15% of the steps, give or take
 
@@ -27,7 +26,7 @@ def lead_over(labels: np.ndarray, ids: np.ndarray, real: np.ndarray, ignored: in
 def of_group(lead: Field, followers: list[Field], how: ReadOptions) -> list[Labels]:
     """The labels among a field and those that follow it."""
     fields = [field for field in (lead, *followers) if not field.faults and not lead.faults]
-    fields.sort(key=lambda field: ("transformer" not in field.named, field.name))
+    fields.sort(key=lambda field: ("hugging face" not in field.traits, field.name))
     aligned = [f for f in fields if np.array_equal(f.layout.mask, lead.layout.mask)]
     loss_mask = next((field for field in aligned if field.role == "loss mask"), None)
     if lead.role == "loss mask":  # it fits no field
@@ -106,7 +105,7 @@ def _by_chance(
 
 
 def held_against(field: Field, lead: Field, how: ReadOptions) -> Field:
-    """Labels or a loss mask of another shape than the ids, doubted unless they are targets."""
+    """Labels or a loss mask of another shape than the ids: a conflict, unless they are targets."""
     rows, width = field.layout.mask.shape
     if field.role not in ("labels", "loss mask") or not (lead.tokenized and field.axes):
         return field
@@ -126,4 +125,4 @@ def held_against(field: Field, lead: Field, how: ReadOptions) -> Field:
         prompted = (run_lengths(field.equals(how.ignored), "left") % max(width, 1)).any()
         if not (prompted or (copied and (labels != how.ignored).sum() > 2 * rows)):
             return field
-    return replace(field, doubts=(Fault("labels-shape", message, fix),))
+    return replace(field, conflicts=(Fault("labels-shape", message, fix),))
