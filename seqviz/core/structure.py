@@ -132,10 +132,10 @@ def rebuilt(record: Any, values: dict[Path, Any], path: Path = ()) -> Any:
     if isinstance(record, Mapping):
         return parts
     if dataclasses.is_dataclass(record):
-        made = copy.copy(record)  # and not a new one, whose __post_init__ would run again
+        twin = copy.copy(record)  # and not a new one, whose __post_init__ would run again
         for name, part in parts.items():
-            object.__setattr__(made, name, part)
-        return made
+            object.__setattr__(twin, name, part)
+        return twin
     return getattr(record, "_make", type(record))(parts.values())
 
 

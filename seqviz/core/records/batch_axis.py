@@ -42,6 +42,6 @@ def following(entry: RawEntry, rows: int | None, how: ReadOptions) -> ReadOption
     """The options for a later field, which must have as many rows as the main one."""
     if entry.rank < 3:
         how = replace(how, time_axis=None)
-    if how.time_axis is None and entry.shape and entry.shape[:2].count(rows) == 1:  # type: ignore[arg-type]
+    if how.time_axis is None and entry.shape and entry.shape[:2].count(rows) == 1:
         return replace(how, batch_first=entry.shape[0] == rows)
     return how

@@ -205,9 +205,9 @@ def _is_no_sequence(entry: RawEntry, field: Field, main: Field) -> bool:
     """A column of labels, a score for each class or a row's own features have no time axis."""
     if entry.is_stated or not field.axes or field.basis in ("mask", "lengths"):
         return False
-    values = entry.numbers if entry.rank == 2 else None
-    could_be_labels = values is not None and (entry.role == "labels" or entry.is_unnamed)
-    if could_be_labels and (values.shape[1] == 1 or ((values >= 0) & (values <= 1)).all()):
+    could_be_labels = entry.rank == 2 and (entry.role == "labels" or entry.is_unnamed)
+    values = entry.numbers if could_be_labels else None
+    if values is not None and (values.shape[1] == 1 or ((values >= 0) & (values <= 1)).all()):
         return len(values) == len(main.layout.lengths)
     is_named_input = entry.name.role is not None and entry.rank > 2
     return "float" in field.dtype and not field.layout.padding_share and not is_named_input

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,8 @@ def read_under(
     field: RawEntry, guides: list[RawEntry], how: ReadOptions, *, unpadded: bool = False
 ) -> Field:
     """The field under the likeliest of these masks, and the likeliest of these lengths."""
-    given, question = {}, None
+    given: dict[str, Any] = {}
+    question = None
     for roles in (MASKS, ("lengths",)):
         rivals = [guide for guide in guides if guide.role in roles]
         if len(rivals) > 1:
@@ -71,7 +73,9 @@ def read_under(
             question = question or _tie(rivals)
         for guide in rivals[:1]:
             is_column = guide.role == "lengths" and guide.path and guide.rank > 1
-            given[KEYWORDS[guide.role]] = np.ravel(guide.numbers) if is_column else guide.value
+            given[KEYWORDS[guide.role]] = (
+                np.asarray(guide.numbers).ravel() if is_column else guide.value
+            )
     lengths = given.pop("lengths", None)
     found = read_field(field.value, lengths, replace(how, **given), unpadded=unpadded)
     return replace(found, faults=(question,)) if question else found

@@ -127,7 +127,7 @@ def _is_text(value: Any) -> bool:
 
 def _looks_padded(entry: RawEntry) -> bool:
     store = dense_store(entry.value, (0, 1)) if entry.shape and is_array(entry.value) else None
-    return store is not None and store.equals(0).any() and side_of(store.equals(0)) is not None
+    return bool(store and store.equals(0).any() and side_of(store.equals(0)))
 
 
 def _turn(entry: RawEntry, fields: list[RawEntry], entries: list[RawEntry]) -> int:
@@ -195,7 +195,9 @@ def _described(entry: RawEntry, fields: dict[RawEntry, Field], how: ReadOptions)
     if role == "positions" and entry.rank == 3 and lead:  # (kinds, batch, time)
         return Entry(entry.path, entry.value, "other", lead.path, True, (1, 2), 0, 1)
     owner = main if role == "attention mask" else lead
-    return Entry(entry.path, entry.value, role, owner and owner.path, batch_axis=batch_axis)
+    return Entry(
+        entry.path, entry.value, role, owner.path if owner else None, batch_axis=batch_axis
+    )
 
 
 def _fits_by_chance(entry: RawEntry, field: Field, lead: Field) -> bool:

@@ -154,7 +154,7 @@ def try_open_entries(
     """
     main = fields[0]
     still_open = [entry for entry in entries if entry is not main and _is_open(entry)]
-    rivals: dict[RawEntry, Question] = {}
+    questions: dict[RawEntry, Question] = {}
     for entry in sorted(still_open, key=lambda entry: -entry.rank):  # a mask outweighs lengths
         field = main
         if "either way" in entry.name.traits:
@@ -165,13 +165,13 @@ def try_open_entries(
             try:
                 entry.role = _role_by_values(entry, field, guides_of(field, entries), how)
             except Question as question:
-                rivals.setdefault(field, question)
+                questions.setdefault(field, question)
         if entry.role in GUIDES:
             entry.owner = field
-    for field, question in rivals.items():
+    for field in questions:
         if not guides_of(field, entries):
-            field.question = question
-    if not any(field.question for field in rivals):
+            field.question = questions[field]
+    if not any(field.question for field in questions):
         settled.update({entry.path: entry.role for entry in still_open})
 
 

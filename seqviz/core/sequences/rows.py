@@ -121,7 +121,7 @@ def looks_padded(field: Field, from_torch: bool) -> bool:
     # torch's default collate turns lists into one tensor for each step.
     if side_of(zeros) == "right" or (from_torch and side_of(zeros.T) == "right"):
         return True
-    return side_of(zeros) == "left" and zeros[:, 1].any()
+    return side_of(zeros) == "left" and bool(zeros[:, 1].any())
 
 
 def is_vector(row: Any) -> bool:

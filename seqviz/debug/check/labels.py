@@ -234,7 +234,9 @@ def _on_padding(labels: Labels, batch: Batch, how: ReadOptions) -> Iterator[Mark
             "the end token. If your loss skips another value, pass it here as ignore_index=."
         )
         # Keras masks the loss itself, and a "tgt" may be as long as its source by chance.
-        may_be_targets = field.named.text and of.basis == "pad" and "per step" not in field.traits
+        may_be_targets = (
+            isinstance(field.path[-1], str) and of.basis == "pad" and "per step" not in field.traits
+        )
         if "hugging face" not in field.traits and (may_be_targets or is_tensorflow(field)):
             level = "note"
     message = "Unless it is masked in another way, the loss scores padding, at {}."
