@@ -36,11 +36,10 @@ here; `explain` tells those apart by your values, and gives no advice on an erro
   run again with `num_workers=0`.
 - A wrong result with no error is a job for `sv.check(batch)` and `sv.probe(model, batch)`.
 
-In the fixes, `rows` is a list of sequences, `x` the padded batch (batch first), `ids` a padded
-batch of token ids and `ds` a `tf.data.Dataset`. `mask` is True on real steps, and `padding` is its
-opposite. The pad, pack and unpack functions are those of `torch.nn.utils.rnn`. The tests run every
-fix, and torch's again on a simulated GPU. The messages about two devices are torch's words, raised
-by that simulation, and the one about cuDNN comes from Keras's own check, called on a CPU.
+Where a fix has code, `rows` is your list of sequences and `ds` your `tf.data.Dataset`. The tests
+run that code, and hold its result against the framework. The pad, pack and unpack functions are
+those of `torch.nn.utils.rnn`. The messages about two devices are raised by a simulated GPU,
+and the one about cuDNN comes from Keras's own check, called on a CPU.
 
 This page is generated from [the table of rules](../seqviz/debug/explain/rules.toml), whose header
 says how to add one.
@@ -66,7 +65,7 @@ def entry(rule: Rule, messages: list[str]) -> str:
     quotes += [f"… {w} …" for w in wordings if not any(holds(quote, [w]) for quote in quotes)]
     # A list wraps on a narrow screen, where a block of code would not.
     quoted = "\n".join(f"- `` {quote} ``" if "`" in quote else f"- `{quote}`" for quote in quotes)
-    fix = f"{rule.fix}\n\n```python\n{rule.example.strip()}\n```"
+    fix = f"{rule.fix}\n\n```python\n{rule.example}\n```" if rule.example else rule.fix
     if rule.fix_of:
         other = next(other for other in rules() if other.code == rule.fix_of)
         fix = f"See [{other.title}](#{other.code})."

@@ -28,7 +28,7 @@ class Rule:
     title: str
     cause: str
     fix: str
-    example: str
+    example: str = ""
     says: Sequence[str] = ()
     proof: Sequence[str] = ()
     inside: str = ""
@@ -48,7 +48,7 @@ def rules() -> tuple[Rule, ...]:
     table = tomllib.loads(files(__name__).joinpath("rules.toml").read_text(encoding="utf-8"))
     for fields in table.values():
         if other := table.get(fields.get("fix_of")):
-            fields.update(fix=other["fix"], example=other["example"])
+            fields.update(fix=other["fix"], example=other.get("example", ""))
     return tuple(Rule(code, **fields) for code, fields in table.items())
 
 
@@ -121,7 +121,7 @@ def _apply(rule: Rule, evidence: Evidence, wrapper: str) -> Report | None:
     shown = {name: evidence.given[name] for name in rule.shows if name in evidence.given}
     facts = attempt(lambda: listing(shown))
     message = "\n".join(filter(None, [rule.cause, facts, seen.text]))
-    fix = f"{rule.fix}\n{textwrap.indent(rule.example.strip(), '    ')}"
+    fix = f"{rule.fix}\n{textwrap.indent(rule.example, '    ')}".rstrip()
     headline = f"{evidence.kind}: {evidence.gist}"
     if wrapper:
         headline += f"\n(This error came first, and led to your {wrapper}.)"

@@ -36,7 +36,7 @@ class Evidence:
     words: frozenset[str] = frozenset()  # every name in that expression
     nearby: dict[str, Any] = field(default_factory=dict)  # values that its function can see
     mentions: frozenset[str] = frozenset()  # every name in that function
-    imports: frozenset[str] = frozenset()  # every name in that module
+    package: str = ""  # that the function is from
 
     @property
     def gist(self) -> str:
@@ -67,10 +67,10 @@ def gather(error: BaseException) -> Evidence:
     while step:
         steps.append(step)
         step = step.tb_next
-    calls = [_call(frame) for frame in _unfiltered(steps) if _in_framework(frame)]
+    calls = [_call(frame) for frame in _unfiltered(steps) if _package(frame) in PACKAGES]
     # A __torch_function__ stands between the user's line and torch.
     before = takewhile(lambda step: step.tb_frame.f_code.co_name != "__torch_function__", steps)
-    own = [step for step in before if not _in_framework(step.tb_frame)]
+    own = [step for step in before if _package(step.tb_frame) not in PACKAGES]
     if not own:
         return Evidence(kind, message, calls)
     frame = own[-1].tb_frame
@@ -78,7 +78,7 @@ def gather(error: BaseException) -> Evidence:
     mentions = names_in(frame.f_code)
     nearby = {k: v for k, v in scope.items() if k in mentions or k in frame.f_locals}
     operands, words = failing_expression(own[-1], scope)
-    return Evidence(kind, message, calls, {}, operands, words, nearby, mentions, frozenset(scope))
+    return Evidence(kind, message, calls, {}, operands, words, nearby, mentions, _package(frame))
 
 
 def _from_worker(kind: str, text: str) -> Evidence:
@@ -93,8 +93,8 @@ def _from_worker(kind: str, text: str) -> Evidence:
     return Evidence(kind, message, calls, words=frozenset(re.findall(r"\w+", line)))
 
 
-def _in_framework(frame: FrameType) -> bool:
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in PACKAGES
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def _unfiltered(steps: list[TracebackType]) -> list[FrameType]:

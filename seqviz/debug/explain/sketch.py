@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from ...core.frameworks import dtype_name, is_a
+from ...core.wording import brief
 
-BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), dict: ("{", "}")}
+_MOST = 12  # items of a list or dict
 
 
 def is_tensor(value: Any) -> bool:
@@ -23,21 +25,21 @@ def sketch(value: Any, depth: int = 0) -> str:
     if is_a(value, "DatasetV2"):
         return f"a dataset of {sketch(value.element_spec, depth)}"
     if is_tensor(value):
-        dtype = dtype_name(value)
-        noun = "array" if is_a(value, "ndarray") else "tensor"
+        dtype, noun = dtype_name(value), "array" if is_a(value, "ndarray") else "tensor"
         return f"{'an' if dtype[0] in 'io' else 'a'} {dtype} {noun} of shape {tuple(value.shape)}"
     if value is None or type(value) in (bool, int, float) or is_a(value, "number"):
         return str(value)
     if type(value) is str:
-        return repr(value if len(value) <= 40 else value[:40] + "…")
-    if type(value) in BRACKETS and depth < 3:
-        keys = list(value)[:12] if type(value) is dict else range(min(len(value), 12))
-        parts = [sketch(value[key], depth + 1) for key in keys]
-        if type(value) is dict:
-            parts = [f"{sketch(key, 3)}: {part}" for key, part in zip(keys, parts, strict=True)]
-        elif len(value) > 2 and any(len(part) > 20 for part in parts):
+        return brief(value)
+    if type(value) is dict and depth < 3:
+        parts = [f"{sketch(k, 3)}: {sketch(v, depth + 1)}" for k, v in islice(value.items(), _MOST)]
+        return f"{{{', '.join(parts)}{', …' if len(value) > _MOST else ''}}}"
+    if type(value) in (list, tuple) and depth < 3:
+        parts = [sketch(item, depth + 1) for item in value[:_MOST]]
+        if len(value) > 2 and len(parts[0]) > 20:
             return f"a {type(value).__name__} of {len(value)}, the first {parts[0]}"
-        opening, closing = BRACKETS[type(value)]
-        more = ", …" if len(value) > 12 else "," if type(value) is tuple and len(value) == 1 else ""
-        return opening + ", ".join(parts) + more + closing
+        inside = ", ".join([*parts, "…"] if len(value) > _MOST else parts)
+        if type(value) is list:
+            return f"[{inside}]"
+        return f"({inside},)" if len(value) == 1 else f"({inside})"
     return f"<{type(value).__name__}>"

@@ -1,6 +1,6 @@
 """Mistakes that raise: under each rule's code, one mistake a line.
 
-A line runs after its framework's SETUP, and rebinds the names that it spoils. The fix that
+A line runs after its framework's SETUP, and rebinds the names that it spoils. Any code that
 `explain` prints is then run on those same names. "unrelated" lines must get no finding.
 The lines of CUDA run on the simulated GPU.
 """
@@ -29,7 +29,8 @@ def encoder():
     return nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1).eval()
 
 lists, lengths, vocab_size, pad_id = [[4, 9], [7, 3, 8, 5], [6]], [2, 4, 1], 10, 0
-rows = [torch.ones(n, 5) for n in lengths]
+torch.manual_seed(0)
+rows = [torch.rand(n, 5) + 1 for n in lengths]
 arrays = [row.numpy() for row in rows]
 x = pad_sequence(rows, batch_first=True)
 packed = pack(x, lengths)
@@ -44,6 +45,8 @@ allowed, scores, logits, labels = torch.ones(4, 4).long(), zeros(3, 2, 4, 4), ze
 TORCH = """
 [ragged-rows]
 rows = lists; torch.tensor(rows)
+rows = [[1], [2.5, 3.5]]; torch.tensor(rows)
+rows = [[4, 9], [], [6]]; torch.tensor(rows)
 rows = lists; torch.LongTensor(rows)
 rows = arrays; torch.as_tensor(rows)
 rows = lists; torch.tensor([list(row) for row in rows])
@@ -59,6 +62,8 @@ rows = [[np.ones((3, 3)), np.ones((2, 7))], [np.ones((3, 3))]]; torch.tensor(row
 rows = [zeros(2, 3), zeros(2, 5)]; torch.stack(rows)
 [ragged-numpy]
 rows = lists; np.array(rows)
+rows = [[1], [2.5, 3.5]]; np.array(rows)
+rows = [[], [4, 9]]; np.array(rows)
 rows = arrays; np.stack(rows)
 rows = boxed(arrays); rows.astype("float32")
 rows = lists; np.vstack(rows)
@@ -71,6 +76,7 @@ rows = [rows[0], None]; pack_sequence(rows)
 rows = [rows[0], None]; list(DataLoader(rows, 2, collate_fn=pad_sequence, num_workers=1))
 [rows-of-text]
 rows = [["a", "cat"], ["sat"]]; torch.tensor(rows)
+rows = [["a", "cat", "a"], [], ["cat"]]; torch.tensor(rows)
 [tensor-of-tensors]
 torch.tensor(rows)
 torch.Tensor(rows)
@@ -96,6 +102,7 @@ dataset = [None, rows[0]]; list(DataLoader(dataset, 2))
 [time-not-first]
 rows = [row.T for row in rows]; pad_sequence(rows)
 rows = [row.T for row in rows]; list(DataLoader(rows, 3))
+rows = [row.T for row in arrays]; list(DataLoader(rows, 3))
 rows = [zeros(1, 2), zeros(1, 4)]; pack_sequence(rows, enforce_sorted=False)
 [pad-step-shapes]
 rows = [zeros(2, 3), zeros(3, 2)]; pad_sequence(rows)
@@ -104,6 +111,8 @@ rows = [zeros(2, 3), zeros(3, 2)]; list(DataLoader(rows, 2, collate_fn=pad_seque
 [pad-not-tensors]
 rows = arrays; pad_sequence(rows)
 rows = lists; pad_sequence(rows)
+rows = [[], [4, 9]]; pad_sequence(rows)
+rows = [[1], [2.5, 3.5]]; pad_sequence(rows)
 rows = boxed(arrays); pad_sequence(rows)
 rows = lists; pack_sequence(rows)
 rows = arrays; pack_sequence(rows)
@@ -232,7 +241,8 @@ out, _ = rnn(packed); out[:, -1]
 rnn(packed)[0][:, -1, :]
 packed[7]
 rnn = gru; out, _ = rnn(packed); out[:, -1]
-pack(x, lengths)[:, -1]
+pack_sequence(rows, enforce_sorted=False)[:, -1]
+rnn = nn.GRU(5, 6, 2, bidirectional=True); out, _ = rnn(packed); out[:, -1]
 out, _ = rnn(packed); nn.Linear(6, 2)(out[-1])
 out, _ = rnn(pack_sequence(rows[:1])); nn.Linear(6, 2)(out[-1])
 out, _ = rnn(pack_sequence(rows[:1])); out[-1].mean()
@@ -254,7 +264,7 @@ packed / 2
 data, sizes = packed
 data, sizes = pack_sequence(rows, enforce_sorted=False)
 packed > 0
-pack(x, lengths) * x
+pack_sequence(rows, enforce_sorted=False) * x
 torch.tensor(packed)
 packed.size(0)
 packed.view(-1, 5)
@@ -465,6 +475,8 @@ F.cross_entropy(zeros(4, 3), torch.tensor([0, 1]))
 (1, 2)[0, 1]
 a, b = 1, 2, 3
 pair = (x, ids); pair.shape
+pair = (zeros(3, 1, 8, 8), torch.tensor([0, 2, 0])); pair.shape
+lengths = torch.tensor([2, 4]); x.sum(1) / lengths[:, None]
 zeros(3, 4) + zeros(3, 5)
 a, b = zeros(3, 7, 5), zeros(3, 9, 5); a * b
 out, _ = pad_packed_sequence(packed, batch_first=True); out + zeros(7)
@@ -596,7 +608,7 @@ def model():
     return keras.Sequential([keras.Input((None, 5)), layers.LSTM(2)])
 
 lists, lengths, longest, max_length, vocab_size = [[4, 9], [7, 3, 8, 5], [6]], [2, 4, 1], 4, 3, 10
-rows = [np.ones((n, 5), "float32") for n in lengths]
+rows = [np.arange(n * 5, dtype="float32").reshape(n, 5) + n / 8 for n in lengths]
 box = np.empty(3, object)
 box[:] = rows
 x, mask, ids = np.ones((3, 4, 5), "float32"), tf.sequence_mask(lengths), lists
@@ -610,6 +622,7 @@ records, context, spec = [record, record], {"label": Fixed([], tf.int64)}, {key:
 TF = """
 [tf-ragged-rows]
 rows = lists; Dataset.from_tensor_slices(rows)
+rows = [[1], [], [2.5, 3.5]]; tf.constant(rows)
 tf.constant(rows)
 tf.stack(rows)
 rows = [tf.constant(row) for row in lists]; tf.convert_to_tensor(rows)

@@ -1,8 +1,9 @@
-"""Every mistake is raised for real, recognised, and cured by the code that explain prints."""
+"""Every mistake is raised for real, recognised, and cured by any code that explain prints."""
 
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -17,47 +18,119 @@ TORCH = [case for case in KNOWN if case[0] in ("torch", "transformers")]
 ONE_OF_EACH = list({case[1]: case for case in reversed(TORCH)}.values())
 GUIDE = (Path(__file__).parents[3] / "docs/troubleshooting.md").read_text(encoding="utf-8")
 
+WITH_CODE = {rule.code for rule in rules() if rule.example}
 
-# Where a wrong fix would also run, what must be true afterwards.
-SEES_ONLY_REAL_KEYS = "((weights > 0) == mask[:, None]).all()"
-WEIGHS_ONLY_REAL_KEYS = "((scores.float().softmax(-1).view(3, -1, 4) > 0) == mask[:, None]).all()"
-CURED = {
-    "gather-last-step": "last.shape == (3, 5) and last.all()",
-    "positions-too-few": "x.size(1) == lengths.max() == 3",
-    "padding-mask-dtype": SEES_ONLY_REAL_KEYS,
-    "mask-not-a-tensor": SEES_ONLY_REAL_KEYS,
-    "mask-keyword": SEES_ONLY_REAL_KEYS,
-    "attention-batch-first": SEES_ONLY_REAL_KEYS,
-    "padding-mask-shape": SEES_ONLY_REAL_KEYS,
-    "padding-mask-misplaced": SEES_ONLY_REAL_KEYS,
-    "mask-query-axis": WEIGHS_ONLY_REAL_KEYS,
-    "mask-fill": WEIGHS_ONLY_REAL_KEYS,
-    "packed-last-step": "torch.allclose(last[0], rnn(rows[0])[0][-1], atol=1e-6)",
-    "length-as-index": "last.shape == (3, 5) and last.all()",
-    "lengths-broadcast": "torch.equal(mean.cpu(), torch.ones(3, 5))",
-    "unpack-narrower": "out.shape == x.shape",
-    "pack-batch-first": "pad_packed_sequence(packed, True)[0].equal(x)",
-    "pack-unsorted": "pad_packed_sequence(packed, True)[0].equal(x)",
-    "time-not-first": "x.shape[1] == max(row.shape[-1] for row in rows)",
-    "ragged-rows": "all(np.array_equal(x[i, : lengths[i]], row) for i, row in enumerate(rows))",
-    "ragged-numpy": "all(np.array_equal(x[i, : lengths[i]], row) for i, row in enumerate(rows))",
-    "embedding-range": "out.grad_fn.next_functions[0][0].variable.shape[0] == vocab_size",
-    "loss-pad-label": "torch.equal(labels == -100, padding)",
-    "labels-ragged": "torch.equal(labels.cpu() == -100, padding.cpu())",
-    "collator-labels": "torch.equal(next(iter(batches))['labels'] == -100, padding.cpu())",
-    "tokenizer-pad-token": "batch['labels'].tolist() == [[1, 0, -100, -100], [1, 2, 1, 0]]",
-    "mask-device": "mask.is_cuda and mask.sum(1).tolist() == torch.as_tensor(lengths).tolist()",
-    "keras-cudnn-padding": "not check_for_cudnn(x.any(-1))",
-    "tf-batch-ragged": "next(iter(batches)).shape == (4, 4)",
+
+def on_cpu(values):
+    return np.asarray(values.detach().cpu() if torch.is_tensor(values) else values)
+
+
+def holds_the_rows(x, rows):
+    """Each row as it was, and then zeros."""
+    assert on_cpu(x).shape[:2] == (len(rows), max(map(len, rows)))
+    for padded, row in zip(on_cpu(x), rows, strict=True):
+        np.testing.assert_allclose(padded[: len(row)], on_cpu(row), atol=1e-6)
+        assert not padded[len(row) :].any()
+
+
+def padded_rows(names):
+    holds_the_rows(names["x"], names["rows"])
+
+
+def padded_with_lengths(names):
+    padded_rows(names)
+    assert names["lengths"].tolist() == [len(row) for row in names["rows"]]
+
+
+def padded_along_time(names):
+    holds_the_rows(names["x"], [on_cpu(row).T for row in names["rows"]])
+
+
+def unpacked(names):
+    holds_the_rows(names["x"], torch.nn.utils.rnn.unpack_sequence(names["packed"]))
+
+
+def spelled_again(names):
+    words = {number: word for word, number in names["vocab"].items()}
+    assert [[words[n] for n in row if n] for row in names["x"].tolist()] == names["rows"]
+    assert names["x"].dtype == torch.long
+
+
+def outputs_of_each_row_alone(names):
+    holds_the_rows(names["out"], [names["rnn"](row)[0] for row in names["rows"]])
+
+
+def final_states_of_each_row_alone(names):
+    size = names["rnn"].hidden_size
+    for last, row in zip(names["last"], names["rows"], strict=True):
+        out = on_cpu(names["rnn"](row)[0])  # the backward direction ends at step 0
+        np.testing.assert_allclose(on_cpu(last), [*out[-1, :size], *out[0, size:]], atol=1e-6)
+
+
+def layer_on_each_row(names):
+    out = torch.nn.utils.rnn.pad_packed_sequence(names["packed"], batch_first=True)[0]
+    holds_the_rows(out, [names["layer"](row) for row in names["rows"]])
+
+
+def one_padded_batch(names):
+    (batch,) = names["batches"]
+    holds_the_rows(batch, names["rows"])
+
+
+def every_part_is_padded(names):
+    flatten, (batch,) = names["tf"].nest.flatten, names["batches"]
+    parts = zip(*map(flatten, names["ds"]), strict=True)
+    for padded, rows in zip(flatten(batch), parts, strict=True):
+        if rows[0].ndim:
+            holds_the_rows(padded, rows)
+        else:
+            assert np.array_equal(padded, rows)
+
+
+def sparse_rows_are_padded(names):
+    (batch,) = names["batches"]
+    holds_the_rows(names["tf"].nest.flatten(batch)[0], [range(n) for n in range(1, 5)])
+
+
+def the_record_is_read(names):
+    assert list(names["batches"].as_numpy_iterator()) == [names["record"]]
+
+
+# For each rule that prints code, what must hold once it has run.
+ORACLES = {
+    "pad-given-packed": unpacked,
+    "pad-not-tensors": padded_rows,
+    "object-array": padded_rows,
+    "time-not-first": padded_along_time,
+    "packed-read-only": layer_on_each_row,
+    "packed-by-hand": layer_on_each_row,
+    "unpack-not-packed": outputs_of_each_row_alone,
+    "packed-last-step": final_states_of_each_row_alone,
+    "rows-of-text": spelled_again,
+    "ragged-rows": padded_with_lengths,
+    "ragged-numpy": padded_with_lengths,
+    "keras-ragged": padded_rows,
+    "tf-object-array": padded_rows,
+    "tf-ragged-rows": one_padded_batch,
+    "tf-pad-sparse": sparse_rows_are_padded,
+    "tf-part-rank": every_part_is_padded,
+    "tf-unknown-rank": every_part_is_padded,
+    "record-compression": the_record_is_read,
 }
 
 
 def apply_fix(report, names):
-    printed = re.findall(r"^    (.*)", report.findings[0].fix, flags=re.MULTILINE)
-    assert printed
-    exec("\n".join(printed), names)
-    assert list(names.get("batches", [None]))  # loaders and datasets fail only when read
-    assert eval(CURED.get(report.findings[0].code, "True"), names)
+    (finding,) = report.findings
+    printed = re.findall(r"^    (.*)", finding.fix, flags=re.MULTILINE)
+    assert bool(printed) == (finding.code in ORACLES)
+    if printed:
+        if "dtype" in finding.fix:  # the reader picks it, as the words say
+            are_ids = all(on_cpu(row).dtype.kind == "i" for row in names["rows"] if len(row))
+            kinds = ("int32", "float32") if "tf" in names else (torch.long, torch.float32)
+            names["dtype"] = kinds[not are_ids]
+        names.pop("sv", None)
+        exec("\n".join(printed), names)
+        ORACLES[finding.code](names)
 
 
 def data_among(names):
@@ -73,7 +146,7 @@ def fail(framework, mistake, tmp_path):
 
 
 @pytest.mark.parametrize(("framework", "code", "mistake"), KNOWN)
-def test_names_the_cause_and_prints_a_fix_that_works(framework, code, mistake, tmp_path):
+def test_names_the_cause_and_prints_only_code_that_is_right(framework, code, mistake, tmp_path):
     with machine_for(framework):
         error, names = fail(framework, mistake, tmp_path)
         report = sv.explain(error)
@@ -82,7 +155,9 @@ def test_names_the_cause_and_prints_a_fix_that_works(framework, code, mistake, t
         apply_fix(report, names)
 
 
-@pytest.mark.parametrize(("framework", "code", "mistake"), ONE_OF_EACH)
+@pytest.mark.parametrize(
+    ("framework", "code", "mistake"), [case for case in ONE_OF_EACH if case[1] in WITH_CODE]
+)
 def test_a_fix_works_with_the_batch_and_the_layers_on_a_gpu(
     framework, code, mistake, tmp_path, cuda
 ):
@@ -121,7 +196,7 @@ def test_says_nothing_about_other_errors(framework, _, mistake, tmp_path):
         ("torch", "pack(x, [0, 4, 1])", "lengths are [0, 4, 1]", (0,), True),
         ("torch", "pack(x, [2, -1, 4])", "lengths are [2, -1, 4]", (1,), False),
         ("torch", "pack_padded_sequence(x, [4, 2, 1])", "fit with batch_first=True", (), True),
-        ("torch", "pack(x, [2, 4, 1, 1, 1])", "3 rows, but there are 5 lengths", (), False),
+        ("torch", "pack(x, [2, 4, 1, 1, 1])", "int64 tensor of shape (5,)", (), False),
         ("torch", "rnn(pack(x, [2, 5, 3]))", "[2, 5, 3] promise 10 steps", (), False),
         ("torch", "layer(packed)", "data has shape (7, 5)", (), True),
         ("torch", "gru(packed, zeros(3, 1, 6))", "need shape (1, 3, 6)", (), False),
@@ -172,6 +247,10 @@ def test_every_rule_has_a_case():
     assert {rule.code for rule in rules()} == {code for _, code, _ in KNOWN}
 
 
+def test_no_fix_brings_seqviz_into_the_users_code():
+    assert [rule.code for rule in rules() if "sv." in rule.fix + rule.example] == []
+
+
 @pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.code)
 def test_the_guide_quotes_the_error_and_gives_the_same_fix(rule):
     section = GUIDE.split(f'<a id="{rule.code}"></a>\n\n### {rule.title}\n')[1].split("\n#")[0]
@@ -188,8 +267,8 @@ def test_the_guide_has_no_other_entries():
 
 
 def test_a_notebook_gets_wrapped_prose_and_whole_code():
-    with pytest.raises(RuntimeError) as caught:
-        torch.nn.utils.rnn.pack_padded_sequence(torch.ones(4, 3, 2), [2, 4, 1])
+    with pytest.raises(ValueError) as caught:
+        torch.tensor([[4, 9], [6]])
     report = sv.explain(caught.value)
     plain, shown = report._words().split("\n"), report._notebook_words().split("\n")
     code = [line for line in plain if line.startswith("    ")]

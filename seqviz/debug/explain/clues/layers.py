@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ....core.frameworks import is_a, to_numpy
-from ....drawing.picture import Picture
-from ....drawing.scene import Face, prose, stack
-from ....drawing.views.grid import grid
+from ....core.wording import listed
+from ....drawing.show import show
 from ..evidence import Evidence
-from ..sketch import is_tensor, sketch
+from ..sketch import is_tensor
 from . import Clue, Seen, sizes_quoted, tensors_among, where
 
 
@@ -74,45 +73,32 @@ def rnn_state_fits_other_axis(e: Evidence) -> Clue:
 def rnn_other_state(e: Evidence) -> Clue:
     rnn, x, state = e.given["self"], e.given["input"], e.given["hx"]
     if is_a(x, "PackedSequence"):
-        rows: tuple[int, ...] = (int(x.batch_sizes[0]),)
-    elif is_a(rnn, "RNNCellBase"):
-        rows = tuple(x.shape[:-1])
+        rows = [int(x.batch_sizes[0])]
     else:
-        rows = (x.shape[0 if rnn.batch_first else 1],) if x.ndim == 3 else ()
+        rows = list(x.shape[:-1])
+        if is_a(rnn, "RNNBase"):
+            del rows[-1 if rnn.batch_first else 0]  # time
     if is_a(rnn, "RNNBase"):
-        rows = (rnn.num_layers * (1 + rnn.bidirectional), *rows)
+        rows.insert(0, rnn.num_layers * (1 + rnn.bidirectional))
     wanted = [(*rows, getattr(rnn, "proj_size", 0) or rnn.hidden_size)]
-    wanted += [(*rows, rnn.hidden_size)] * is_a(rnn, "LSTM", "LSTMCell")
-    parts = state if type(state) in (tuple, list) else [state]
-    fits = state is None or (
-        is_tensor(state) == (len(wanted) == 1)
-        and all(is_a(part, "Tensor") for part in parts)
-        and [tuple(part.shape) for part in parts] == wanted
-        and ("type" not in e.message or all(part.dtype == _steps(e).dtype for part in parts))
+    if is_a(rnn, "LSTM", "LSTMCell"):
+        wanted.append((*rows, rnn.hidden_size))
+    parts = state if len(wanted) == 2 else [state]
+    given = [x.shape for x in parts if is_a(x, "Tensor") and x.dtype == _steps(e).dtype]
+    text = (
+        f"This layer and batch need shape {' and '.join(map(str, wanted))}, as {_steps(e).dtype}."
     )
-    what = f"a pair of shapes {wanted[0]} and {wanted[1]}" if wanted[1:] else f"shape {wanted[0]}"
-    return not fits and Seen(f"This layer and batch need {what}, as {_steps(e).dtype}.")
+    return state is not None and given != wanted and Seen(text)
 
 
 def ids_out_of_range(e: Evidence) -> Clue:
     ids, size = np.atleast_2d(to_numpy(e.given["input"])), len(e.given["weight"])
     bad = (ids < 0) | (ids >= size)
-    rows = where(row.any() for row in bad) if e.given["input"].ndim > 1 else ()
-
-    def draw() -> Picture:
-        shown = (rows or (0,))[:8]
-        start = max(0, int(bad[shown[0]].argmax()) - 16)
-        times = range(start, min(start + 24, ids.shape[1]))
-        faces: list[list[Face | None]] = [
-            [Face(str(ids[r, t]), "fault" if bad[r, t] else r, marked=bad[r, t]) for t in times]
-            for r in shown
-        ]
-        cells = grid(faces, [f"#{r}" for r in shown], [f"t{t}" for t in times])
-        return Picture(stack(prose(f"The first ids outside 0 to {size - 1}", "heading"), cells))
-
-    text = f"The table has ids 0 to {size - 1}, but the batch holds "
-    text += f"{sketch(np.unique(ids[bad]).tolist())}."
-    return bool(bad.any()) and Seen(text, rows, draw if ids.ndim == 2 else None)
+    row, step, *_ = np.argwhere(bad)[0].tolist()
+    near = {"rows": slice(row, row + 4), "times": slice(max(step - 8, 0), step + 8)}
+    text = f"The table has ids 0 to {size - 1}, but the batch holds {listed(np.unique(ids[bad]))}."
+    rows = where(map(np.any, bad)) if e.given["input"].ndim > 1 else ()
+    return Seen(text, rows, lambda: show(list(ids), view="ragged", **near))
 
 
 def transformer_time_first(e: Evidence) -> Clue:
@@ -141,10 +127,9 @@ def beyond_positions(e: Evidence) -> Clue:
     if not any(re.search(r"^(pe|wpe|pos)$|^pos_|position", word) for word in e.words):
         return False
     if call := next((call for call in e.calls if call.name == "embedding"), None):
-        last, size = int(call.values["input"].max()), len(call.values["weight"])
-        return last >= size and Seen(f"The table has {size} positions, and {last + 1} are needed.")
-    size, width = sorted(sizes_quoted(e))
-    shapes = [x.shape for x in tensors_among(e.operands).values() if x.ndim == 3]
-    table = [s for s in shapes if size in s[:2] and 1 in s[:2]]
-    wide = [s for s in shapes if width in s[:2]]
-    return bool(table and wide) and Seen(f"The table has {size} positions, and {width} are needed.")
+        size, width = len(call.values["weight"]), int(call.values["input"].max()) + 1
+    else:
+        size, width = sorted(sizes_quoted(e))
+        if not any({1, size} == set(x.shape[:2]) for x in tensors_among(e.operands).values()):
+            return False
+    return width > size and Seen(f"The table has {size} positions, and {width} are needed.")

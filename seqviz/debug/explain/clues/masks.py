@@ -41,12 +41,10 @@ def padding_mask_misplaced(e: Evidence) -> Clue:
 
 def pair_mask_misshapen(e: Evidence) -> Clue:
     keys, queries, _, pairs = _attention(e)
-    text = f"Here the mask has shape {tuple(pairs.shape)}, and (queries, keys) is "
-    wrong = re.search("attn_mask|mask_type == 2", e.message) or tuple(pairs.shape[-2:]) != (
-        queries,
-        keys[-1],
-    )
-    return bool(wrong) and Seen(f"{text}{(queries, keys[-1])}.")
+    wanted = queries, keys[-1]
+    wrong = pairs.shape[-2:] != wanted or re.search("attn_mask|mask_type == 2", e.message)
+    text = f"Here the mask has shape {tuple(pairs.shape)}, and (queries, keys) is {wanted}."
+    return bool(wrong) and Seen(text)
 
 
 def in_attention(e: Evidence) -> Clue:
@@ -61,13 +59,11 @@ def _masks(e: Evidence) -> dict[str, Any]:
 
 
 def in_sdpa(e: Evidence) -> Clue:
-    masks, tensors = _masks(e), tensors_among(e.operands)
+    tensors = tensors_among(e.operands)
     # Queries and keys that disagree with each other fail with the same words.
-    others = [x for name, x in tensors.items() if name not in masks and x.ndim > 2]
-    agree = len({x.shape[:-2] for x in others}) < 2
-    masked = bool(masks or e.words & {"attn_mask", "bool"}) or len(others) < len(tensors)
-    called = "scaled_dot_product_attention" in e.words
-    return called and masked and agree and Seen(listing(tensors))
+    agree = len({x.shape[:-2] for name, x in tensors.items() if name not in _masks(e)}) < 2
+    masked = bool(_masks(e) or e.words & {"attn_mask", "bool"})
+    return "scaled_dot_product_attention" in e.words and masked and agree and Seen(listing(tensors))
 
 
 def _mask_meets(e: Evidence, test: Callable[[Any, Any], bool]) -> Clue:
@@ -113,13 +109,11 @@ def in_masked_fill(e: Evidence) -> Clue:
 
 def devices(e: Evidence) -> Clue:
     tensors = tensors_among(inputs(e))
-    places = [f"{name} is on {x.device}" for name, x in tensors.items()]
-    return bool(places) and Seen(f"Here {'; '.join(places)}.")
+    places = "; ".join(f"{name} is on {x.device}" for name, x in tensors.items())
+    return bool(places) and Seen(f"Here {places}.")
 
 
 def mask_elsewhere(e: Evidence) -> Clue:
     """A mask, or what one is made from, is on the CPU."""
-    passed = {name: x for call in e.calls for name, x in named(call.values, "mask").items()}
-    suspects = tensors_among(passed | _masks(e) | named(e.operands, "lengths"))
-    on_cpu = any(x.device.type == "cpu" for x in suspects.values())
-    return (on_cpu or bool(suspects and "arange" in e.words)) and (devices(e) or True)
+    suspects = tensors_among(_masks(e) | named(e.operands, "lengths")).values()
+    return any(x.device.type == "cpu" or "arange" in e.words for x in suspects) and devices(e)

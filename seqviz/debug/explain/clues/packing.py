@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from types import FunctionType
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from ....core.frameworks import is_a, to_numpy
 from ....drawing.picture import Picture
 from ....drawing.show import show
 from ..evidence import Evidence
-from ..expression import CALLS, names_in
-from ..sketch import is_tensor, sketch
+from ..expression import CALLS
+from ..sketch import sketch
 from . import Clue, Seen, inputs, listing, named, sizes_quoted, tensors_among, where
 
 
@@ -49,19 +48,11 @@ def input_not_padded(e: Evidence) -> Clue:
 
 
 def lengths_off_cpu(e: Evidence) -> Clue:
-    device = e.given["lengths"].device.type
-    return device != "cpu" and Seen(f"Here lengths is on {device}.")
+    return e.given["lengths"].device.type != "cpu"
 
 
 def lengths_not_a_vector(e: Evidence) -> Clue:
     return not is_a(e.given["lengths"], "Tensor") or e.given["lengths"].ndim != 1
-
-
-def lengths_miscounted(e: Evidence) -> Clue:
-    axis, lengths = 0 if e.given["batch_first"] else 1, _lengths(e)
-    rows = e.given["input"].shape[axis]
-    text = f"Axis {axis} is read as {rows} rows, but there are {len(lengths)} lengths"
-    return rows != len(lengths) and Seen(f"{text}: {sketch(lengths)}.")
 
 
 def lengths_fit_other_axis(e: Evidence) -> Clue:
@@ -95,25 +86,15 @@ def _packed(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if is_a(value, "PackedSequence")}
 
 
-def _packs(e: Evidence) -> bool:
-    """Whether the expression packs, by itself or in a function that it calls, and stays packed."""
-    functions = [value for value in e.operands.values() if type(value) is FunctionType]
-    names = e.words.union(*(names_in(function.__code__) for function in functions))
-    unpacks = names & {"pad_packed_sequence", "unpack_sequence"} or "data" in e.words
-    return bool(names & {"pack_padded_sequence", "pack_sequence"}) and not unpacks
-
-
 def packed_operand(e: Evidence) -> Clue:
     quoted = "PackedSequence" in e.message
-    if "to unpack" in e.message and CALLS in e.words:
-        return _packs(e) and not any(is_a(value, "Module") for value in e.operands.values())
-    name, packed = next(iter(_packed(inputs(e)).items()), ("", None))
-    if packed is None:
-        return quoted or _packs(e)
-    # In packed.data[...] it is not the PackedSequence that is misused.
-    if not quoted and e.words & set(packed._fields):
+    # In packed.data[...] or f(packed), it need not be the PackedSequence that is misused.
+    if not quoted and e.words & {"data", "batch_sizes", "pad_packed_sequence", "unpack_sequence"}:
         return False
-    return Seen(listing({name: packed}), draw=lambda: show(packed))
+    packed = {} if "to unpack" in e.message and CALLS in e.words else _packed(inputs(e))
+    if packed:
+        return Seen(listing(packed), draw=lambda: show(next(iter(packed.values()))))
+    return quoted or bool(e.words & {"pack_padded_sequence", "pack_sequence"})
 
 
 def packed_indexed(e: Evidence) -> Clue:
@@ -144,12 +125,12 @@ def lengths_as_index(e: Evidence) -> Clue:
 
 
 def lengths_not_a_column(e: Evidence) -> Clue:
-    for name, lengths in _length_vectors(e).items():
-        last_axis = max(x.ndim for x in tensors_among(e.operands).values()) - 1
-        fails_there = int(e.message.split()[-1]) in (last_axis, last_axis - ("sum" in e.words))
-        if len(lengths) in sizes_quoted(e) and fails_there and e.words & {"arange", "sum"}:
-            return not e.words & {"unsqueeze", "view"} and Seen(listing({name: lengths}))
-    return False
+    """The lengths, as they are, meet the last axis of a sum or of a range."""
+    lengths = _length_vectors(e)
+    averaged = "sum" in e.words and "dimension 0" not in e.message
+    if not (averaged or "arange" in e.words):
+        return False
+    return any(len(x) in sizes_quoted(e) for x in lengths.values()) and Seen(listing(lengths))
 
 
 def _is_result_pair(value: Any) -> bool:
@@ -157,12 +138,9 @@ def _is_result_pair(value: Any) -> bool:
     if type(value) is not tuple or len(value) != 2:
         return False
     first, second = value[0], value[1][0] if type(value[1]) is tuple else value[1]
-    if is_a(first, "PackedSequence") or not is_a(first, "Tensor") or not is_a(second, "Tensor"):
+    if not (is_a(first, "Tensor") and is_a(second, "Tensor")):
         return is_a(first, "PackedSequence")
-    if second.ndim == 1:
-        return "int64" in str(second.dtype) and int(second.max()) in first.shape[:2]
-    state = first.ndim == second.ndim == 3 and second.shape[1] in first.shape[:2]
-    return state and first.shape[2] in (second.shape[2], 2 * second.shape[2])
+    return first.ndim == second.ndim == 3 or (second.ndim == 1 and second.max() in first.shape[:2])
 
 
 def result_pair(e: Evidence) -> Clue:
@@ -183,43 +161,30 @@ def _was_unpacked(e: Evidence, tensor: Any) -> bool:
     return "pad_packed_sequence" in e.mentions
 
 
-def _longest_rows(e: Evidence) -> set[int]:
-    """The longest length of each PackedSequence or vector of lengths in sight."""
-    widths = {len(packed.batch_sizes) for packed in _packed(e.nearby).values()}
-    for value in named(e.nearby, "lengths").values():
-        if is_tensor(value) and len(value.shape) == 1 and "int" in str(value.dtype):
-            value = to_numpy(value[:10_000]).tolist()
-        if type(value) is list and value and all(type(n) is int for n in value):
-            widths.add(max(value))
-    return widths
-
-
 def unpacked_narrower(e: Evidence) -> Clue:
-    if re.search(r"non-singleton dimension [2-9]", e.message):
-        return False
     sizes = sizes_quoted(e)
-    others, longest = tensors_among(e.nearby | e.operands), _longest_rows(e)
-    for name, out in tensors_among(e.operands).items():
-        for time in (1, 0) if out.ndim >= 3 else ():
-            rows, width = out.shape[1 - time], out.shape[time]
-            if longest and width not in longest:
+    longest = {len(packed.batch_sizes) for packed in _packed(e.nearby).values()}
+    vectors = named(tensors_among(e.nearby), "lengths").values()
+    longest |= {int(lengths.max()) for lengths in vectors}
+    for (name, out), time in product(tensors_among(e.operands).items(), (1, 0)):
+        if out.ndim < 3 or not _was_unpacked(e, out):
+            continue
+        rows, width = out.shape[1 - time], out.shape[time]
+        if longest and width not in longest:  # something else has shortened it
+            continue
+        for other, x in tensors_among(e.nearby | e.operands).items():
+            if x.ndim < 2 or x.shape[1 - time] != rows or (wide := x.shape[time]) <= width:
                 continue
-            if not (_was_unpacked(e, out) or (longest and "pad_packed_sequence" in e.imports)):
-                continue
-            for other, x in others.items():
-                if x.ndim < 2 or x.shape[1 - time] != rows or (wide := x.shape[time]) <= width:
-                    continue
-                if {width, wide} <= sizes or {rows * width, rows * wide} <= sizes:
-                    return Seen(f"Here {name} has {width} steps and {other} has {wide}.")
+            if {width, wide} <= sizes or {rows * width, rows * wide} <= sizes:
+                return Seen(f"Here {name} has {width} steps and {other} has {wide}.")
     return False
 
 
 def unpacked_shards(e: Evidence) -> Clue:
     gathered = [call.values.get("inputs") for call in e.calls if call.name == "Gather.forward"]
-    lists = [v for v in (*gathered, *e.operands.values()) if type(v) in (list, tuple) and v]
-    parts = next((v for v in lists if is_a(v[0], "Tensor")), [*tensors_among(e.operands).values()])
+    parts = next(v for v in (*gathered, *e.operands.values()) if type(v) in (list, tuple))
     shapes = [tuple(part.shape) for part in parts]
-    only_time = len({s[2:] for s in shapes}) == 1 and len(shapes[0]) > 2 and len(set(shapes)) > 1
+    only_time = len({shape[2:] for shape in shapes}) == 1 and len(shapes[0]) > 2
     text = f"Here the parts have shapes {sketch(shapes)}."
     return only_time and _was_unpacked(e, parts[0]) and Seen(text)
 

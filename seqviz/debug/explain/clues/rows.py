@@ -89,22 +89,12 @@ def ragged(e: Evidence) -> Clue:
         return True
 
 
-def ragged_in_torch(e: Evidence) -> Clue:
-    if "Sizes of tensors" in e.message:
-        return joined_rows(e)
-    return ragged(e) if re.search("at (dim|entry)", e.message) else row_lengths(e)
-
-
-def ragged_in_numpy(e: Evidence) -> Clue:
-    if "concatenation axis" in e.message:
-        return joined_rows(e)
-    return ragged(e) if "inhomogeneous" in e.message else row_lengths(e)
-
-
-def joined_rows(e: Evidence) -> Clue:
-    """Rows joined along a new batch axis; a plain cat of mismatched tensors could be anything."""
-    lifted = "cat" in e.words and "unsqueeze" in e.mentions and "dimension 0" in e.message
-    return (lifted or "vstack" in e.words) and row_lengths(e)
+def ragged_rows(e: Evidence) -> Clue:
+    if re.search("at (dim|entry)|inhomogeneous", e.message):
+        return ragged(e)
+    # Any tensors may be joined along an axis that they have. Rows are joined along a new one.
+    joined = re.search("Sizes of tensors|concatenation axis", e.message)
+    return (not joined or "vstack" in e.words or "unsqueeze" in e.mentions) and row_lengths(e)
 
 
 def list_of_tensors(e: Evidence) -> Clue:
@@ -133,31 +123,28 @@ def rows_of_text(e: Evidence) -> Clue:
 
 def missing_row(e: Evidence) -> Clue:
     """A field that is None in every item has nothing to do with sequences."""
-    batches = [call.values["batch"] for call in e.calls if "batch" in call.values]
-    return not batches or any(map(_shape, batches[-1]))
+    return not e.given or any(map(_shape, e.given["batch"]))
 
 
-def _ragged_entries(e: Evidence) -> dict[str, list[int]]:
+def _ragged_entries(e: Evidence) -> dict[str, str]:
     """The lengths of each entry that a collator was handed, or has left, as uneven rows."""
     if refused := re.search(r"features \(`(.*)` in this case", e.message):
         if "value" not in e.nearby:  # in a worker
-            return {refused[1]: []}
+            return {refused[1]: "that differ"}
         columns = {refused[1]: e.nearby["value"]}
     else:
-        lists = [call.values.get("batch", ()) for call in e.calls] + [*e.operands.values()]
-        records = [v for v in lists if _is_list(v) and len(v) and isinstance(v[0], dict | UserDict)]
-        columns = {key: [r[key] for r in items] for items in records[:1] for key in items[0]}
-        columns = columns or {name: rows for name, rows in e.operands.items() if _is_list(rows)}
+        columns = {name: rows for name, rows in e.operands.items() if _is_list(rows)}
+        for items in [call.values.get("batch") for call in e.calls] + [*columns.values()]:
+            if _is_list(items) and len(items) and isinstance(items[0], dict | UserDict):
+                columns = {key: [item[key] for item in items] for key in items[0]}
+                break
     lengths = {key: [(*_shape(row), 0)[0] for row in rows] for key, rows in columns.items()}
-    return {str(key): counts for key, counts in lengths.items() if len(set(counts)) > 1}
+    return {key: sketch(counts) for key, counts in lengths.items() if len(set(counts)) > 1}
 
 
-def _uneven(entries: dict[str, list[int]]) -> Clue:
-    facts = [
-        f"the rows of {key} " + (f"have lengths {sketch(lengths)}" if lengths else "are uneven")
-        for key, lengths in entries.items()
-    ]
-    return bool(facts) and Seen(f"Here {'; '.join(facts)}.")
+def _uneven(entries: dict[str, str]) -> Clue:
+    facts = "; ".join(f"the rows of {key} have lengths {text}" for key, text in entries.items())
+    return bool(facts) and Seen(f"Here {facts}.")
 
 
 def ragged_labels(e: Evidence) -> Clue:
@@ -167,7 +154,7 @@ def ragged_labels(e: Evidence) -> Clue:
 
 def labels_left_by_collator(e: Evidence) -> Clue:
     entries = _ragged_entries(e)
-    in_transformers = "in this case" in e.message or "torch_default_data_collator" in e.imports
+    in_transformers = "in this case" in e.message or e.package == "transformers"
     return in_transformers and "labels" in entries and _uneven(entries)
 
 

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from ....core.frameworks import is_a, to_numpy
+from ....core.wording import listed
 from ....drawing.show import show
 from ..evidence import Evidence
-from ..sketch import is_tensor, sketch
+from ..sketch import is_tensor
 from . import Clue, Seen, about_images, listing, named
 from .rows import ragged, row_lengths
+
+RECURRENT = "RNN", "Bidirectional"
 
 
 def ragged_in_tensorflow(e: Evidence) -> Clue:
@@ -49,31 +52,30 @@ def bad_buckets(e: Evidence) -> Clue:
     return not whole or len(sizes) != len(bounds) + 1
 
 
-def record_contents(e: Evidence) -> Seen:
+def _first_record(e: Evidence) -> Any:
     serialized = next(call.values["serialized"] for call in e.calls if "serialized" in call.values)
-    first = np.ravel(
-        np.array(to_numpy(serialized) if is_tensor(serialized) else serialized, object)
-    )
-    record = sys.modules["tensorflow"].train.SequenceExample.FromString(first[0])
+    records = np.array(to_numpy(serialized) if is_tensor(serialized) else serialized, object)
+    return sys.modules["tensorflow"].train.SequenceExample.FromString(records.flat[0])
 
-    def holds(features: Any) -> str:
-        kinds = {feature.WhichOneof("kind") for feature in features} - {None}
-        counts = {len(getattr(feature, kind).value) for feature in features for kind in kinds}
-        return f"{'/'.join(sorted(kinds)) or 'nothing'} of {sketch(sorted(counts))[1:-1] or 0}"
 
-    context = [f"{key!r} ({holds([f])})" for key, f in sorted(record.context.feature.items())]
+def record_contents(e: Evidence) -> Seen:
+    record = _first_record(e)
+
+    def kinds(features: Any) -> str:
+        return "/".join(sorted({f.WhichOneof("kind") or "nothing" for f in features}))
+
+    context = [f"{key!r} ({kinds([f])})" for key, f in sorted(record.context.feature.items())]
     lists = [
-        f"{key!r} (length {len(steps.feature)}, each step {holds(steps.feature)})"
+        f"{key!r} (length {len(steps.feature)}, {kinds(steps.feature)})"
         for key, steps in sorted(record.feature_lists.feature_list.items())
     ]
-    text = f"The first record's context holds {', '.join(context[:12]) or 'nothing'}; "
-    text += f"its feature lists hold {', '.join(lists[:12]) or 'nothing'}."
-    return Seen(text, draw=(lambda: show([record])) if lists else None)
+    text = f"The first record has the context {listed(context)}, and the lists {listed(lists)}."
+    return Seen(text, draw=lambda: show([record]))
 
 
 def has_feature_lists(e: Evidence) -> Clue:
     key = re.search(r"Feature: (\S+)", e.message)
-    return not key or (f"{key[1]!r}" in (seen := record_contents(e)).text.split(";")[-1] and seen)
+    return not key or (key[1] in _first_record(e).feature_lists.feature_list and record_contents(e))
 
 
 def parser_result(e: Evidence) -> Clue:
@@ -82,9 +84,9 @@ def parser_result(e: Evidence) -> Clue:
 
 def in_tf_mask(e: Evidence) -> Clue:
     arrays = {name: x for name, x in e.operands.items() if is_tensor(x)}
-    shapes = [tuple(x.shape) for x in named(arrays, "mask").values()]
-    quoted = {tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)}
-    fits = any(len(x) == 3 and x[:2] in quoted and x[:2] in shapes for x in quoted)
+    # The message quotes the mask's shape, and the same with one more axis.
+    shapes = (",".join(map(str, x.shape)) for x in named(arrays, "mask").values())
+    fits = any(f"[{shape}]" in e.message and f"[{shape}," in e.message for shape in shapes)
     return fits and not about_images(e) and Seen(listing(arrays))
 
 
@@ -95,18 +97,20 @@ def ragged_samples(e: Evidence) -> Clue:
 
 
 def in_keras_rnn(e: Evidence) -> Clue:
-    layers: list[Any] = [call.values.get("self") for call in e.calls]
-    for layer, call in zip(layers, e.calls, strict=True):
-        if is_a(layer, "RNN", "Bidirectional") and call.name == "Layer.__call__":
-            given = {f"the input of {layer.name!r}": call.values["args"][0]}
-            return Seen(listing(given))
+    for call in e.calls:
+        layer = call.values.get("self")
+        if is_a(layer, *RECURRENT) and call.name == "Layer.__call__":
+            return Seen(listing({f"the input of {layer.name!r}": call.values["args"][0]}))
     if re.search(r"Arguments received by (LSTM|GRU|SimpleRNN)", e.message):
         return True  # under fit or predict, the layer's frames are gone
     # A model checks its input's shape before any layer sees it.
-    inner = (layer for model in layers if is_a(model, "Model") for layer in model._layers)
-    return bool(re.search("Invalid input shape|expected shape=", e.message)) and any(
-        is_a(layer, "RNN", "Bidirectional") for layer in inner
-    )
+    return bool(re.search("Invalid input shape|expected shape=", e.message) and _inner_rnns(e))
+
+
+def _inner_rnns(e: Evidence) -> list[Any]:
+    """The recurrent layers of the models that were running."""
+    models = [call.values["self"] for call in e.calls if is_a(call.values.get("self"), "Model")]
+    return [layer for model in models for layer in model._layers if is_a(layer, *RECURRENT)]
 
 
 def in_keras_embedding(e: Evidence) -> Clue:
@@ -123,17 +127,15 @@ def keras_mask_misshapen(e: Evidence) -> Clue:
 def after_keras_rnn(e: Evidence) -> Clue:
     """A recurrent layer was given the last state of another."""
     call = next(c for c in reversed(e.calls) if c.name == "Layer.__call__")
-    models = [c.values["self"] for c in e.calls if is_a(c.values.get("self"), "Model")]
-    inside = [layer for model in models for layer in model.layers]
     source = getattr(call.values["args"][0], "_keras_history", [])[:1]
-    others = [x for x in (*source, *inside, *e.nearby.values()) if x is not call.values["self"]]
     return in_keras_rnn(e) and any(
-        is_a(layer, "RNN", "Bidirectional") and layer.built and not layer.return_sequences
-        for layer in others
+        is_a(layer, *RECURRENT) and layer.built and not layer.return_sequences
+        for layer in (*source, *_inner_rnns(e), *e.nearby.values())
+        if layer is not call.values["self"]
     )
 
 
 def not_images(e: Evidence) -> Clue:
-    shapes = [tuple(map(int, s.split(","))) for s in re.findall(r"\[([\d,]+)\]", e.message)[:2]]
-    images = [s for s in shapes if len(s) == 3 and s[2] in (1, 3, 4) and min(s[:2]) >= 8]
-    return len(images) < 2 or images[0][1:] == images[1][1:]
+    """Two shapes of (height, width, channels), whose widths differ, are those of images."""
+    widths = re.findall(r"\[\d+,(\d+),[134]\]", e.message)
+    return len(set(widths)) < 2
