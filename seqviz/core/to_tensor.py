@@ -183,7 +183,7 @@ class _Filler:
                 self._block(target[time], step, name)
 
     def _block(self, target: Any, value: Any, name: str) -> None:
-        if is_list(value) and any(is_list(v) or is_array(v) or v is None for v in value):
+        if _is_nested(value):
             for index, item in enumerate(value):
                 self._block(target[index], item, name)
         elif value is not None and (values := self.cast(value, name)).numel():
@@ -201,9 +201,8 @@ class _Filler:
                     "Turn text into ids first, and other values into floats."
                 )
             # A copy, because torch refuses negative strides and foreign byte orders.
-            source = torch.from_numpy(
-                array.astype(array.dtype.name, order="C").view(array.dtype.name)
-            )
+            native = array.dtype.name
+            source = torch.from_numpy(array.astype(native, order="C").view(native))
         if source.dtype == self.dtype:
             return source
         if source.is_complex() and not self.dtype.is_complex:
@@ -239,8 +238,10 @@ class _Filler:
         array = to_numpy(list(value))
         if array.dtype == float and not self.may_round and (huge := abs(array) >= _EXACT).any():
             # One float in a list makes NumPy round its integers, before any cast of ours.
-            exact = np.array(value, object)[huge]
-            if len(rounded := exact[exact != array[huge]]):
+            exact = np.array(value, object)
+            if not self.fractional and not (array % 1).any():
+                return np.array(np.vectorize(int, "O")(exact).tolist())
+            if len(rounded := exact[huge & (exact != array)]):
                 raise ValueError(
                     f"{name} holds {rounded[0]} among floats, and no float can hold it.\n"
                     "Make them all integers, or pass dtype=torch.float64 to round it."
@@ -258,12 +259,16 @@ def _holds_arrays(value: Any) -> bool:
     return not set(map(type, value)) <= {int, float, bool} and any(map(_holds_arrays, value))
 
 
+def _is_nested(value: Any) -> bool:
+    return is_list(value) and any(is_list(v) or is_array(v) or v is None for v in value)
+
+
 def _leaves(step: Any, name: str) -> list:
     if step is None:
         raise ValueError(
             f"{name} has a None inside a step, which would shift the values after it.\n"
             'Fill it in, or pass steps="pad".'
         )
-    if is_list(step) and any(is_list(v) or is_array(v) or v is None for v in step):
+    if _is_nested(step):
         return [leaf for item in step for leaf in _leaves(item, name)]
     return [step]

@@ -90,6 +90,7 @@ def test_flattened_float64_arrays_go_through_an_lstm(shapes, width):
         ([np.array([1], np.uint8)], {}, torch.tensor([[1]])),
         ([[True], []], {}, torch.tensor([[True], [False]])),
         ([[2**53 + 1, None]], {"pad": -1}, torch.tensor([[2**53 + 1, -1]])),
+        ([[2**53 + 1, 1.0]], {"dtype": torch.int64}, torch.tensor([[2**53 + 1, 1]])),
         ([[0.1]], {"dtype": torch.float64}, torch.tensor([[0.1]], dtype=torch.float64)),
         ([[1.0], []], {"pad": np.nan}, torch.tensor([[1.0], [np.nan]])),
         ([np.arange(3)[::-1], np.array([7], ">i4")], {}, torch.tensor([[2, 1, 0], [7, 0, 0]])),
@@ -165,7 +166,7 @@ def test_no_number_moves_by_one_and_no_float_of_an_array_moves_at_all(rows, pad)
         ([[1.7e9 + 0.25, 1.7e9 + 30.5]], {}),
         ([np.array([0.5]), [2**53 + 1]], {}),
         ([np.array([0.5]), [2**53 + 1, 0.5]], {}),
-        ([[2**53 + 1, 1.0]], {"dtype": torch.int64}),
+        ([[2**53 + 1, 1.5]], {"dtype": torch.int64}),
         ([[1.5, 2.5], [3.5]], {"pad": -999, "dtype": torch.bfloat16}),
     ],
 )

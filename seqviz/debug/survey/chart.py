@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...core.wording import count, listed
 from ...drawing.fonts import text_width
 from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
+from .sources import Measured
 from .strategies import Cost, Packing, Strategies
 
 _BAR_WIDTH, _BAR_HEIGHT, _PITCH = 400, 20, 26
@@ -12,12 +13,18 @@ _MOST_BUCKETS = 16
 Bar = tuple[str, float, float, Ink, str]  # name, real, real and padding, ink, figures
 
 
-def chart(strategies: Strategies, given: Cost, notes: list[str]) -> Scene:
+def chart(strategies: Strategies, given: Cost, found: Measured) -> Scene:
     batch_size, budget, boundaries, buckets, costs, packing = strategies
-    real = sum(int(bucket.sum()) for bucket in buckets)
+    real = int(found.lengths.sum())
+    notes = [prose(note, ink="muted") for note in found.notes]
+    if found.stopped_at:
+        words = (
+            f"Stopped at max_batches={found.stopped_at:,}: the figures leave out any later rows."
+        )
+        notes.insert(0, prose(f"{words} Raise it to read more.", ink="warn"))
     settings = f"Strategies take {count(batch_size, 'row')} a batch, or {count(budget, 'cell')}."
     title = (
-        f"{count(sum(map(len, buckets)), 'sequence')}, {count(real, 'real step')}, "
+        f"{count(len(found.lengths), 'sequence')}, {count(real, 'real step')}, "
         f"{given.padding_share(real):.0%} padding as they come"
     )
     digits = len(f"{max(cost.batches for cost in [given, *costs.values()]):,}")
@@ -36,7 +43,7 @@ def chart(strategies: Strategies, given: Cost, notes: list[str]) -> Scene:
     spans: list[Bar] = [
         (
             f"{bucket[0]:,}" + (f" to {bucket[-1]:,}" if bucket[-1] > bucket[0] else ""),
-            int(bucket.sum()) / len(bucket),
+            bucket.mean(),
             int(bucket[-1]),
             2,
             count(len(bucket), "row").rjust(digits + 5 - (len(bucket) == 1)),
@@ -46,7 +53,7 @@ def chart(strategies: Strategies, given: Cost, notes: list[str]) -> Scene:
     left = max(text_width(bar[0], "mono") for bar in epoch + spans)
     part = f" (the first {_MOST_BUCKETS} are drawn)" if len(buckets) > _MOST_BUCKETS else ""
     return stack(
-        stack(prose(title, "title", width=900), *(prose(note, ink="muted") for note in notes)),
+        stack(prose(title, "title", width=900), *notes),
         stack(
             prose("Cells computed: real steps solid, padding hatched", "heading"),
             prose(settings, ink="muted"),

@@ -9,7 +9,7 @@ from .sources import Measured
 from .strategies import Strategies
 
 _TORCH = """\
-# PyTorch: lengths[i] is the length of dataset[i], and collate pads a batch
+# PyTorch: dataset[i] has lengths[i] steps and no padding, and collate is your own collate_fn
 import torch
 
 class Buckets(torch.utils.data.Sampler):
@@ -30,7 +30,8 @@ sampler = Buckets(lengths, {boundaries}, batch_size={batch_size})
 loader = torch.utils.data.DataLoader(dataset, batch_sampler=sampler, collate_fn=collate)"""
 
 _TENSORFLOW = """\
-# TensorFlow: dataset is not yet batched. To pad with other than 0, add padding_values
+# TensorFlow: dataset is not yet batched or padded. Every part is padded with 0, labels too:
+# if your padded_batch has padding_values, add them here
 import tensorflow as tf
 
 batches = dataset.shuffle({buffer}).bucket_by_sequence_length(
@@ -40,36 +41,40 @@ batches = dataset.shuffle({buffer}).bucket_by_sequence_length(
 )"""
 
 _TRL = """\
-# TRL: dataset is a Hugging Face Dataset. batch_size=None packs it whole, not 1,000 at a time
+# TRL: dataset is a Hugging Face Dataset. batch_size=None packs it whole, not 1,000 at a time.
+# Its columns with one value a step are kept. The model must keep a row's documents apart
 from trl import pack_dataset
 
 packed = pack_dataset(
-    dataset.select_columns({column!r}), {max_length}, map_kwargs={{"batch_size": None}}
+    dataset.select_columns({columns!r}), {max_length}, map_kwargs={{"batch_size": None}}
 )"""
 
 _BEST_FIT = """\
-# Packing: sequences is a list of id sequences. The model must keep a row's documents apart
+# Packing, for a causal language model that keeps a row's documents apart. sequences[i] holds ids,
+# with no padding, and labels[i] the same ids, not shifted, with -100 on those not to be trained
 import bisect
 import numpy as np
 
+lengths = [min(len(ids), {max_length}) for ids in sequences]
 rows, spaces = [], []  # spaces holds (free steps, row number), tightest first
-for ids in sorted((ids[:{max_length}] for ids in sequences if len(ids)), key=len, reverse=True):
-    at = bisect.bisect_left(spaces, (len(ids), 0))
+for i in sorted(np.flatnonzero(lengths), key=lambda i: -lengths[i]):
+    at = bisect.bisect_left(spaces, (lengths[i], 0))
     if at == len(spaces):
         spaces.append(({max_length}, len(rows)))
         rows.append([])
     free, number = spaces.pop(at)
-    rows[number].append(np.asarray(ids, np.int64))
-    bisect.insort(spaces, (free - len(ids), number))
+    rows[number].append(i)
+    bisect.insort(spaces, (free - lengths[i], number))
 
-def joined(documents):
-    padding = np.zeros({max_length} - sum(map(len, documents)), np.int64)
-    ids = np.concatenate([*documents, padding])
-    positions = np.concatenate([np.arange(len(part)) for part in [*documents, padding]])
-    trained = (positions > 0) & (np.arange(len(ids)) < len(ids) - len(padding))
-    return dict(input_ids=ids, position_ids=positions, labels=np.where(trained, ids, -100))
+def joined(row):
+    pads = np.zeros({max_length} - sum(lengths[i] for i in row), np.int64)
+    ids = np.concatenate([*(sequences[i][:{max_length}] for i in row), pads])
+    targets = np.concatenate([*(labels[i][:{max_length}] for i in row), pads - 100])
+    positions = np.concatenate([*(np.arange(lengths[i]) for i in row), np.arange(len(pads))])
+    targets[positions == 0] = -100  # no document predicts the next one
+    return dict(input_ids=ids, position_ids=positions, labels=targets)
 
-packed = [joined(documents) for documents in rows]"""
+packed = [joined(row) for row in rows]"""
 
 _TORCH_PACKED = """\
 # PyTorch: batches of the packed rows
@@ -95,7 +100,7 @@ def recipes(found: Measured, strategies: Strategies) -> str:
         frameworks = frameworks[:1]
     if not strategies.packing:
         parts = [_BUCKETED[name] for name in frameworks or _BUCKETED]
-    elif found.package == "datasets" and found.path and found.widths is None and _has("trl"):
+    elif found.columns and found.widths is None and _has("trl"):
         parts = [_TRL]  # not for rows that are stored padded: it would pack their padding too
     else:
         parts = [_BEST_FIT, *(_PACKED[name] for name in frameworks)]
@@ -109,7 +114,7 @@ def recipes(found: Measured, strategies: Strategies) -> str:
         buffer=min(len(found.lengths), 10_000),
         measure=f"lambda {'' if in_dict else '*'}element: tf.shape({sequence})[{found.axis}]",
         max_length=strategies.packing and strategies.packing.max_length,
-        column=list(found.path),
+        columns=list(found.columns),
     )
 
 

@@ -67,9 +67,9 @@ class Survey(Illustrated):
 def survey(
     source: Any,
     *,
-    batch_size: int = 32,
+    batch_size: int | None = None,
     buckets: int = 8,
-    max_batches: int = 1000,
+    max_batches: int | None = None,
     max_length: int | None = None,
     lengths: Any = None,
     mask: Any = None,
@@ -88,26 +88,27 @@ def survey(
     >>> found.padding_share, found.strategies["bucketed"], found.boundaries
     (0.4375, 0.0625, [3])
 
-    A loader is a DataLoader, a tf.data.Dataset or any iterable of batches. At most `max_batches`
-    are read, each as `describe` would with the other keywords; `lengths` and the masks name
-    entries of a batch. `batch_size` and `buckets` are for the strategies that are compared.
+    A loader is a DataLoader, a tf.data.Dataset or any iterable of batches. It is read to its end
+    (to 1,000 batches if it has no length), or to `max_batches`, and left as it was. Each batch is
+    read as `describe` would with the other keywords; `lengths` and the masks name its entries.
+    The strategies take `batch_size` rows a batch: by default the loader's own, and else 32.
     `max_length` adds "packed": sequences end to end in rows of that length.
 
     >>> found = survey([2, 9, 1, 12, 2, 5], max_length=10)
     >>> found.packed_rows, found.too_long
     (3, 1)
     """
-    batch_size = positive("batch_size", batch_size)
-    buckets = positive("buckets", buckets)
-    max_batches = positive("max_batches", max_batches)
+    batch_size = None if batch_size is None else positive("batch_size", batch_size)
+    max_batches = None if max_batches is None else positive("max_batches", max_batches)
     max_length = None if max_length is None else positive("max_length", max_length)
+    buckets = positive("buckets", buckets)
     if max_length and max_length >= MAX_CELLS:
         raise ValueError(
             "max_length is over the limit of 2**60 steps.\nPass the length of one row."
         )
     palette_for(theme)  # refuse a misspelt theme before reading a slow loader
     found = measure(source, lengths, ReadOptions.among(locals()), batch_size, max_batches)
-    return _surveyed(found, batch_size, buckets, max_length, theme)
+    return _surveyed(found, batch_size or found.batch_size, buckets, max_length, theme)
 
 
 def _surveyed(
@@ -126,7 +127,7 @@ def _surveyed(
         packing.rows if packing else None,
         packing.too_long if packing else None,
         recipes(found, strategies),
-        Picture(chart(strategies, given, found.notes), theme),
+        Picture(chart(strategies, given, found), theme),
         found,
         (batch_size, buckets, max_length, theme),
     )

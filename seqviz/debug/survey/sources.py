@@ -4,118 +4,151 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain, islice
+from statistics import median_high
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.frameworks import is_array, to_numpy
 from ...core.layout import document_offsets
-from ...core.reading import Field, ReadOptions
+from ...core.loaders import announced_length, batch_limit, saved_state
+from ...core.reading import ReadOptions
 from ...core.records.loaders import LoaderReader
 from ...core.wording import brief
-from ..progress import announced_length, first_notes, walk
+from ..progress import first_notes, walk
 from .strategies import Cost
-from .tables import column_lengths
+from .tables import read_table
 
 MAX_CELLS = 2**60  # rows x longest; a few such counts must add up within int64
 MAX_LENGTHS = 100_000_000  # a survey holds a few int64 copies of them
+BATCH_SIZE = 32  # for a source that is not batched
 _WANTED = "survey takes an iterable of batches, a Hugging Face Dataset or a 1-D array of lengths"
-_STOPPED = "Stopped at max_batches={:,}; raise it to read more."
 _HINT = "For one batch, pass [batch]. For sequences not yet batched, pass [len(s) for s in rows]."
 
 
 class Measured(NamedTuple):
     lengths: np.ndarray
-    cost: Cost | None  # of a loader's batches
-    notes: list[str]
+    stopped_at: int = 0  # batches, if there may be more
+    cost: Cost | None = None  # of a loader's batches
+    batch_size: int = BATCH_SIZE
+    notes: tuple[str, ...] = ()
     path: tuple = ()  # of the sequences, in a record
     axis: int = 0  # of time, in one sequence
     widths: np.ndarray | None = None  # of sequences that are stored with padding
+    columns: tuple[str, ...] = ()  # those of a Dataset that can be packed
     package: str = ""  # that the source came from
 
 
 def measure(
-    source: Any, lengths: Any, how: ReadOptions, batch_size: int, max_batches: int
+    source: Any, lengths: Any, how: ReadOptions, batch_size: int | None, max_batches: int | None
 ) -> Measured:
     packages = [str(kind.__module__).partition(".")[0] for kind in type(source).__mro__]
     package = next((p for p in packages if p in ("datasets", "torch", "tensorflow")), "")
-    if package != "datasets":
-        return _measure(source, lengths, how, batch_size, max_batches)._replace(package=package)
-    total = announced_length(source)
-    _within_limit(most := max_batches * batch_size if total is None else total)
-    path, real, stored = column_lengths(source, lengths, how, most)
-    notes = [_STOPPED.format(max_batches)] * (total is None and len(real) == most)
-    widths = None if np.array_equal(real, stored, equal_nan=True) else _whole(stored)
-    return Measured(_whole(real), None, notes, path, 0, widths, package)
+    if isinstance(source, range):
+        source = source[: MAX_LENGTHS + 1]  # or len() may overflow
+    total, limit = announced_length(source), batch_limit(source, max_batches)
+    rows = min(limit * (batch_size or BATCH_SIZE), MAX_LENGTHS + 1) if total is None else total
+    with saved_state(source):
+        if package == "datasets":
+            _within_limit(rows)
+            key, real, stored, columns = read_table(source, lengths, how, rows)
+            widths = None if np.array_equal(real, stored) else _whole(stored)
+            found = Measured(_whole(real), path=(key,), widths=widths, columns=columns)
+        elif is_array(source):
+            _within_limit(math.prod(source.shape))
+            found = _of_lengths(
+                source.tolist() if np.ma.isMA(source) else to_numpy(source), lengths, how
+            )
+        else:
+            first, items = _peek(source)
+            if isinstance(first, numbers.Number) or getattr(first, "shape", None) == ():
+                _within_limit(total or 0)
+                found = _of_lengths(list(islice(items, rows)), lengths, how)
+            else:
+                return _of_loader(source, items, lengths, how, limit)._replace(package=package)
+    is_whole = total is not None or len(found.lengths) < rows
+    return found._replace(package=package, stopped_at=0 if is_whole else limit)
 
 
-def _measure(
-    source: Any, lengths: Any, how: ReadOptions, batch_size: int, max_batches: int
-) -> Measured:
-    stopped = _STOPPED.format(max_batches)
-    notes = []
-    if isinstance(source, range) and source:
-        _within_limit((source[-1] - source[0]) // source.step + 1)  # len() overflows
-        source = np.arange(source.start, source.stop, source.step)
-    elif is_array(source):
-        _within_limit(math.prod(source.shape))
-        source = source if np.ma.isMA(source) else to_numpy(source)
-    elif isinstance(source, str | bytes | Mapping | Set) or not isinstance(source, Iterable):
+def _peek(source: Any) -> tuple[Any, Iterator[Any]]:
+    """Its first item, and all its items."""
+    if isinstance(source, str | bytes | Mapping | Set) or not isinstance(source, Iterable):
         raise TypeError(f"{_WANTED}, not a {type(source).__name__}.\n{_HINT}")
-    else:
-        items = iter(source)
-        if not (head := list(islice(items, 1))):
-            raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
-        if not isinstance(head[0], numbers.Number) and getattr(head[0], "shape", None) != ():
-            total, pages = announced_length(source), LoaderReader(source, lengths, how)
-            pages.require_names()
-            hint = f"\n{_WANTED}. {_HINT}"
-            fields = walk(pages.read_one, chain(head, items), total, max_batches, "survey", hint)
-            found = _stream(fields, guessed=how.batch_first is None and how.time_axis is None)
-            cut_short = found.cost is not None and found.cost.batches == max_batches != total
-            return found._replace(notes=[stopped] * cut_short + found.notes)
-        total, most = announced_length(source), max_batches * batch_size
-        _within_limit(total or 0)
-        if not isinstance(source, list | tuple | np.ndarray):  # it may never end
-            most = min(most, MAX_LENGTHS + 1)
-            source = list(islice(chain(head, items), total or most))
-            _within_limit(len(source))
-            notes = [stopped] * (not total and len(source) == most)
+    items = iter(source)
+    for first in items:
+        return first, chain([first], items)
+    raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
+
+
+def _of_lengths(values: Any, lengths: Any, how: ReadOptions) -> Measured:
     if given := [name for name, v in {"lengths": lengths, **vars(how)}.items() if v is not None]:
         raise ValueError(
             f"{given[0]}= says how to read a loader's batches, but survey was given lengths.\n"
             "Leave it out."
         )
-    return Measured(_whole(source), None, notes)
+    return Measured(_whole(values))
+
+
+def _of_loader(loader: Any, batches: Any, lengths: Any, how: ReadOptions, limit: int) -> Measured:
+    reader, total = LoaderReader(loader, lengths, how), announced_length(loader)
+    reader.require_names()
+    seen, rows, widths, notes = [], [], [], []
+    for field in walk(reader.read_one, batches, total, limit, "survey", f"\n{_WANTED}. {_HINT}"):
+        layout = field.layout
+        seen.append(np.diff(document_offsets(layout)) if layout.has_documents else layout.lengths)
+        rows.append(len(layout.lengths))
+        widths.append(layout.width)
+        notes += layout.assumptions
+        if layout.has_documents:
+            notes.append("The rows are packed. The strategies batch their documents anew.")
+        if field.kind != "dense":
+            notes.append("These batches hold no padding. Each is counted as if it were padded.")
+    joined = np.concatenate(seen)
+    one_width = joined.min() == max(widths)
+    if one_width and len(set(rows)) > 2 and field.basis == "pad" and not how.has_axes:
+        raise ValueError(
+            f"Axis 1 always has {widths[0]} entries and no padding, while axis 0 has {min(rows)} "
+            f"to {max(rows)}: these look like single sequences, not batches.\nPass "
+            "[len(s) for s in rows]. If they are batches, say which axis is which: batch_first=."
+        )
+    return Measured(
+        joined,
+        stopped_at=limit if len(rows) == limit != total else 0,
+        cost=Cost(len(rows), int(np.dot(rows, widths))),
+        batch_size=median_high(rows),  # the last batch, or that of each bucket, may be short
+        notes=tuple(first_notes(dict.fromkeys(notes))),
+        path=field.path,
+        axis=field.axis_in_row,
+    )
 
 
 def _within_limit(size: int) -> None:
     if size > MAX_LENGTHS:
         raise ValueError(
-            f"{size:,} lengths are over survey's limit of {MAX_LENGTHS:,}.\n"
+            f"There are more lengths than survey's limit of {MAX_LENGTHS:,}.\n"
             "Survey a random sample: a million lengths give nearly the same shares."
         )
 
 
 def _whole(source: Any) -> np.ndarray:
     try:
-        lengths = np.ma.filled(source.astype(float), np.nan) if np.ma.isMA(source) else source
-        lengths = np.asarray(lengths)
+        lengths = np.asarray(source)
         if lengths.dtype == object:
-            lengths = np.array([np.nan if n is None else n for n in lengths.tolist()], float)
+            lengths = lengths.astype(float)  # None becomes NaN
     except (ValueError, TypeError):
         raise TypeError(f"{_WANTED}, not {brief(source)}.\n{_HINT}") from None
     if lengths.ndim != 1 or not lengths.size:
         raise ValueError(f"{_WANTED}, not an array of shape {lengths.shape}.\n{_HINT}")
     if lengths.dtype.kind not in "iuf":
         raise TypeError(f"{_WANTED}, not values of dtype {lengths.dtype}.\n{_HINT}")
+    _within_limit(len(lengths))
     valid = lengths >= 0
     if lengths.dtype.kind == "f":
         valid &= np.isfinite(lengths) & (lengths == np.floor(lengths))
     if not valid.all():
-        at = int(valid.argmin())
+        at = valid.argmin()
         raise ValueError(
             f"The length at position {at} is {lengths[at]}, but a length is a whole number, 0 or "
             "more.\nDrop missing rows, and turn durations into counts of frames."
@@ -126,29 +159,3 @@ def _whole(source: Any) -> np.ndarray:
             "Count the lengths in a coarser unit."
         )
     return lengths.astype(np.int64, copy=False)
-
-
-def _stream(fields: Iterable[Field], *, guessed: bool) -> Measured:
-    """`guessed` says that the user named no axis."""
-    seen, counts, widths = [], [], []
-    notes: dict[str, None] = {}
-    for field in fields:
-        guessed &= field.basis == "pad"
-        packed = field.layout.has_documents
-        seen.append(np.diff(document_offsets(field.layout)) if packed else field.layout.lengths)
-        counts.append(len(field.layout.lengths))
-        if packed:
-            notes["The rows are packed. The strategies batch their documents anew."] = None
-        widths.append(field.layout.width)
-        notes |= dict.fromkeys(field.layout.assumptions)
-        if field.kind != "dense":
-            notes["These batches hold no padding. Each is counted as if it were padded."] = None
-    rows, joined = np.array(counts), np.concatenate(seen)
-    if guessed and len(set(widths)) == 1 and (joined == widths[0]).all() and len(set(rows)) > 2:
-        raise ValueError(
-            f"Axis 1 always has {widths[0]} entries and no padding, while axis 0 has {rows.min()} "
-            f"to {rows.max()}: these look like single sequences, not batches.\nPass "
-            "[len(s) for s in rows]. If they are batches, say which axis is which: batch_first=."
-        )
-    cost = Cost(len(seen), int(rows @ widths))
-    return Measured(joined, cost, first_notes(notes), field.path, field.axis_in_row)

@@ -42,10 +42,11 @@ def compare(
     groups = np.split(ascending, ascending.searchsorted(boundaries))
     # As many real steps as an average batch holds, and room for any one row.
     budget = max(-(-batch_size * int(ascending.sum()) // len(ascending)), ascending.item(-1))
+    in_buckets = [shuffled(group, batch_size) for group in groups]
     costs = {
         "shuffled": shuffled(ascending, batch_size),
         "sorted": consecutive(ascending, batch_size),
-        "bucketed": bucketed(groups, batch_size),
+        "bucketed": Cost(*map(sum, zip(*in_buckets, strict=True))),
         "token budget": budgeted(ascending, budget),
     }
     packing = packed(ascending, max_length) if max_length else None
@@ -80,28 +81,15 @@ def _expected_longest(ascending: np.ndarray, draws: int) -> float:
     return float(ascending[-1] + (missed * steps_down).sum())
 
 
-def bucketed(buckets: list[np.ndarray], batch_size: int) -> Cost:
-    """Shuffled within each bucket, each batch padded to its own longest row."""
-    costs = [shuffled(bucket, batch_size) for bucket in buckets]
-    return Cost(sum(cost.batches for cost in costs), sum(cost.cells for cost in costs))
-
-
 def budgeted(ascending: np.ndarray, budget: int) -> Cost:
     """Longest first, each batch taking as many rows as keep rows x longest within the budget."""
     left, batches, cells = len(ascending), 0, 0
-    budget = min(budget, left * ascending.item(-1))
     while left:
         longest = ascending.item(left - 1)
-        if not longest:
-            return Cost(batches + 1, cells)
-        # One turn for all the batches with room for this many rows.
-        room = min(budget // longest, left)
-        roomier = min(int(ascending.searchsorted(budget // (room + 1), "right")), left - 1)
-        widths = ascending[roomier:left][::-room]
-        left -= len(widths) * room
-        batches += len(widths)
-        cells += int(widths.sum()) * room + min(left, 0) * widths.item(-1)
-        left = max(left, 0)
+        rows = min(budget // longest, left) if longest else left
+        left -= rows
+        batches += 1
+        cells += rows * longest
     return Cost(batches, cells)
 
 

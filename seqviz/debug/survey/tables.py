@@ -13,10 +13,13 @@ from ...core.records.names import named
 _CHUNK = 10_000
 
 
-def column_lengths(
+def read_table(
     dataset: Any, lengths: Any, how: ReadOptions, most: int
-) -> tuple[tuple, np.ndarray, np.ndarray]:
-    """The sequences' column as a path, their real lengths, and their lengths as stored."""
+) -> tuple[Any, np.ndarray, np.ndarray, tuple[str, ...]]:
+    """The sequences' column, their real lengths, their lengths as stored, and what can be packed.
+
+    That is each column with one value a step, unless it would leave the labels behind.
+    """
     if isinstance(dataset, Mapping):
         raise TypeError(
             f"survey takes one split, but got {list(dataset)}.\nPass one, as in dataset['train']."
@@ -27,7 +30,7 @@ def column_lengths(
             "Leave it out. key=, mask= and lengths= name a Dataset's columns."
         )
     table = dataset.with_format("arrow")
-    first = next(iter(table.iter(1)), None)
+    first = next(iter(table.iter(100)), None)
     if first is None:
         raise ValueError("The Dataset has no rows, so there is nothing to survey.")
     names = first.column_names
@@ -62,7 +65,13 @@ def column_lengths(
         stored.append(real[-1] if key is None else _steps(chunk[key]))
         if sum(map(len, real)) >= most:
             break
-    return (key,) if key else (), np.concatenate(real)[:most], np.concatenate(stored)[:most]
+    packable = []
+    if key:
+        steps = _steps(first[key])
+        packable = [n for n in lists if n != mask and np.array_equal(_steps(first[n]), steps)]
+    if any(named(name).role == "labels" and name not in packable for name in names):
+        packable = []
+    return key, np.concatenate(real)[:most], np.concatenate(stored)[:most], tuple(packable)
 
 
 def _steps(column: Any) -> np.ndarray:

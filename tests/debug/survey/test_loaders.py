@@ -65,7 +65,7 @@ def test_a_dataloader_gives_the_figures_counted_from_its_batches(name):
     collate, how = COLLATES[name]
     found = sv.survey(DataLoader(ROWS[:201], 8, collate_fn=collate), **how)
     assert found.padding_share == pytest.approx(counted(DataLoader(ROWS[:201], 8, collate_fn=pad)))
-    assert found.strategies == sv.survey(LENGTHS[:201]).strategies
+    assert found.strategies == sv.survey(LENGTHS[:201], batch_size=8).strategies
     assert "Stopped" not in str(found)
     assert ("hold no padding" in str(found)) == (name in ("packed", "rows"))
 
@@ -165,11 +165,51 @@ def test_no_batch_is_read_past_the_limit_and_a_whole_epoch_is_not_called_cut():
     assert len(list(batches)) == 4
 
 
+def test_a_loader_is_read_to_its_end_unless_it_has_no_length():
+    rows = [[1] * 5] * 1000 + [[1] * 90] * 50
+    loader = DataLoader(rows, 1, collate_fn=sv.to_tensor)
+    found = sv.survey(loader, max_length=64)
+    assert found.too_long == 50 and "Stopped" not in str(found)
+    assert "Stopped at max_batches=1,000" in str(sv.survey(batch for batch in loader))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: DataLoader(ROWS[:13], 8, collate_fn=pad),
+        lambda: DataLoader(ROWS, batch_sampler=[range(8), [8], range(9, 17)], collate_fn=pad),
+        lambda: tf_rows(LENGTHS[:99]).bucket_by_sequence_length(tf.size, [9, 20], [8] * 3),
+    ],
+)
+def test_the_strategies_take_the_loaders_own_batch_size_unless_one_is_passed(make):
+    assert "take 8 rows a batch" in str(sv.survey(make()))
+    assert "take 5 rows a batch" in str(sv.survey(make(), batch_size=5))
+
+
+@pytest.mark.parametrize("own_generator", [False, True])
+def test_a_survey_leaves_a_seeded_run_the_same(own_generator):
+    def epoch(look):
+        torch.manual_seed(0)
+        generator = torch.Generator().manual_seed(1) if own_generator else None
+        look(loader := DataLoader(ROWS[:12], 4, True, collate_fn=pad, generator=generator))
+        return [batch.tolist() for batch in loader], torch.rand(1).item()
+
+    assert epoch(sv.survey) == epoch(lambda loader: None) != epoch(list)
+
+
+def test_no_figure_rests_on_a_guess():
+    rows = [[0] + [7] * n + [2] for n in [1, 3, 30, 5] * 8]
+    loader = DataLoader(rows, 8, collate_fn=lambda rows: sv.to_tensor(rows, pad=1)[0])
+    with pytest.raises(ValueError, match="pad="):
+        sv.survey(loader)
+    assert sv.survey(loader, pad=1).padding_share == 1 - (3 + 5 + 32 + 7) / (4 * 32)
+
+
 def test_a_batch_without_padding_never_turns_the_axes():
     uneven, even = [torch.ones(n) for n in (2, 7, 4)], [torch.ones(5)] * 3
     batches = [pad_sequence(uneven), pad_sequence(even)]
     assert "6 sequences, 28 real steps" in str(sv.survey(batches))
-    with pytest.raises(ValueError, match=r"(?i)batch 1.* looks time-first"):
+    with pytest.raises(ValueError, match=r"(?i)batch 1.* is time first"):
         sv.survey(batches[::-1])
     assert "6 sequences, 28 real steps" in str(sv.survey(batches[::-1], batch_first=False))
 
@@ -178,12 +218,6 @@ def test_a_faulty_batch_is_named():
     good = {"x": torch.ones(2, 3), "lengths": torch.tensor([3, 1])}
     with pytest.raises(ValueError, match=r"In batch 1 of the loader: lengths\[0\] is 9"):
         sv.survey([good, {**good, "lengths": torch.tensor([9, 1])}])
-
-
-def test_a_wrong_pad_value_is_pointed_out_without_a_note_for_every_batch():
-    loader = DataLoader(ROWS[:400], 8, collate_fn=lambda rows: pad(rows, padding_value=-1))
-    text = str(sv.survey(loader))
-    assert 1 <= text.count("pass pad=-1") <= 4
 
 
 def test_the_tensorflow_code_measures_the_time_axis():

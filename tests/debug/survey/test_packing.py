@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils.data import DataLoader
 
 import seqviz as sv
 from seqviz import course
@@ -53,7 +54,7 @@ def test_the_recipe_is_for_the_installed_framework_and_gives_the_promised_rows(
         patched.setitem(sys.modules, lacks, None)
         found, bucketed = sv.survey(LENGTHS, max_length=40), sv.survey(LENGTHS)
     assert f"import {lacks}" not in f"{found}{bucketed}"
-    names = code_of(found, sequences=ROWS)
+    names = code_of(found, sequences=ROWS, labels=ROWS)
     batches = list(names["loader" if has == "torch" else "batches"])
     ids, positions, labels = (
         np.concatenate([batch[key] for batch in batches])
@@ -71,6 +72,48 @@ def test_a_dataset_gets_trls_recipe():
     dataset = dataset_of(input_ids=ROWS * 4, text=["a"] * len(ROWS) * 4)
     found = sv.survey(dataset, max_length=40)
     assert len(code_of(found, dataset=dataset)["packed"]) == found.packed_rows
+
+
+@pytest.mark.parametrize("source", ["dataset", "lists", "tensors"])
+def test_the_packed_rows_give_the_loss_of_the_rows_alone(source):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 8, "num_attention_heads": 2}
+    model = transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(vocab_size=20, num_hidden_layers=1, use_cache=False, **sizes)
+    )
+    rows = [torch.randint(20, (n,)).tolist() for n in (5, 2, 4, 3, 6)]
+    labels = [[-100] * (len(row) // 3 * 2) + row[len(row) // 3 * 2 :] for row in rows]
+
+    def summed_loss(**batch):
+        return model(**batch, num_items_in_batch=1).loss.item()
+
+    if source == "dataset":
+        trainer = pytest.importorskip("trl.trainer.sft_trainer")
+        ones = [[1] * len(row) for row in rows]
+        dataset = dataset_of(input_ids=rows, attention_mask=ones, labels=labels, text=["a"] * 5)
+        packed = code_of(sv.survey(dataset, max_length=8), dataset=dataset)["packed"]
+        assert "attention_mask" not in packed.column_names
+        batch = trainer.DataCollatorForLanguageModeling(0, padding_free=True)(list(packed))
+        batch = {name: batch[name] for name in ("input_ids", "position_ids", "labels")}
+    else:
+        make = list if source == "lists" else torch.tensor
+        given = {"sequences": [*map(make, rows)], "labels": [*map(make, labels)]}
+        loader = DataLoader(rows, 5, collate_fn=sv.to_tensor)
+        (batch,) = code_of(sv.survey(loader, max_length=8), **given)["loader"]
+    alone = [
+        summed_loss(input_ids=torch.tensor([row]), labels=torch.tensor([own]))
+        for row, own in zip(rows, labels, strict=True)
+    ]
+    assert summed_loss(**batch) == pytest.approx(sum(alone), rel=1e-5)
+
+
+def test_trl_is_given_each_column_with_a_value_a_step_and_never_drops_the_labels():
+    pytest.importorskip("trl")
+    masked = dataset_of(input_ids=ROWS, completion_mask=ROWS, spans=[[0]] * 300)
+    assert "(['input_ids', 'completion_mask'])" in str(sv.survey(masked, max_length=40))
+    for labels in (LENGTHS, [[1]] * 300):  # a class, and a translation
+        assert "trl" not in str(sv.survey(dataset_of(input_ids=ROWS, labels=labels), max_length=40))
 
 
 @pytest.mark.parametrize(

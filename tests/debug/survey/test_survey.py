@@ -110,7 +110,7 @@ def test_endless_lengths_stop_and_say_so():
         ([3], {"pad": 0}, ValueError, "pad= says how to read a loader"),
         ([3], {"batch_size": 0}, ValueError, "batch_size is 0"),
         ([3], {"buckets": 2.5}, TypeError, "buckets is 2.5"),
-        ([3], {"max_batches": None}, TypeError, "max_batches is None"),
+        ([3], {"max_batches": 1.5}, TypeError, "max_batches is 1.5"),
         ([3], {"max_length": 0}, ValueError, "max_length is 0"),
         ([3], {"max_length": 1e30}, TypeError, "max_length is 1e"),
         ([3], {"max_length": 10**400}, ValueError, "limit"),
