@@ -3,6 +3,8 @@ PYTHON ?= python3
 # What `make lab` installs, and where it keeps your copies of the lessons (default: seqviz-lessons).
 EXTRAS = course
 DIR =
+# The repository's web address, if the site is to name it.
+REPOSITORY =
 CONDA = $(shell command -v micromamba || command -v mamba || echo conda)
 
 VENV = PYTHON="$(PYTHON)" sh tools/venv.sh
@@ -15,7 +17,7 @@ lessons_without = $$(grep -LE '^ *"(import|from) ($(1))[^a-z_]' notebooks/[0-9][
 # A kernel named python3 in the user's home must not stand in for the environment's own.
 export JUPYTER_PREFER_ENV_PATH = 1
 
-.PHONY: help venv lab test lint bench lessons pictures html published
+.PHONY: help venv lab test lint bench lessons pictures html stills reveal published
 .PHONY: test-conda test-ipywidgets7 test-torch test-tensorflow test-jax test-wheel test-git
 
 help: ## List the targets
@@ -28,7 +30,7 @@ lab: ## Open the first lesson in JupyterLab
 	@$(VENV) .venv -e '.[$(EXTRAS),lab]'
 	@$(PY) -m seqviz lessons $(if $(DIR),"$(DIR)")
 
-test: venv ## Run the unit tests, doctests and browser tests, and validate the lessons
+test: venv reveal ## Run the unit tests, doctests and browser tests, and validate the lessons
 	OMP_NUM_THREADS=1 $(PY) -m pytest $(TWO_AT_A_TIME)
 	OMP_NUM_THREADS=1 $(PY) $(NBVAL) $(TWO_AT_A_TIME) notebooks
 
@@ -38,7 +40,7 @@ lint: venv ## Check style, types and the layers of the package
 	$(PY) -m mypy
 	.venv/bin/lint-imports --no-cache
 
-bench: venv ## Measure speed beside the baselines
+bench: venv reveal ## Measure speed beside the baselines
 	$(PY) -m benchmarks
 
 lessons: venv ## Run the lessons and store their outputs
@@ -47,9 +49,18 @@ lessons: venv ## Run the lessons and store their outputs
 pictures: venv ## Redraw the pictures in the docs
 	$(PY) tools/draw_docs.py
 
-html: ## Build the lessons and the manual as a static site, in site/
+html: reveal ## Build the site, with its recorded widgets and the slides, in site/
+	@$(VENV) .venv -e '.[course,site]'
+	$(PY) -m tools.build_site site --repository "$(REPOSITORY)"
+
+stills: ## Build the site with no framework: widgets are stills, and there are no slides
 	@$(VENV) .venv -e '.[site]'
-	$(PY) tools/build_site.py site
+	$(PY) -m tools.build_site site --repository "$(REPOSITORY)" --stills
+
+reveal: tools/slides/node_modules ## Fetch reveal.js for the slides, if npm is installed
+
+tools/slides/node_modules: tools/slides/package-lock.json
+	@if command -v npm >/dev/null; then cd tools/slides && npm ci --silent --ignore-scripts; fi
 
 published: ## Probe published models (downloads them)
 	@$(VENV) .venv-published -e '.[torch,transformers]'

@@ -1,122 +1,90 @@
-"""Build the lessons, from their stored outputs, and the manual as a site that works offline.
+"""Build the lessons, the slides and the manual as a site that works offline.
 
-python tools/build_site.py FOLDER
+python -m tools.build_site FOLDER [--stills] [--repository ADDRESS] [--jobs N]
 
-The pages are gathered in a temporary folder, changed only where a page differs from a running
-notebook, and handed to Sphinx. Its settings and styles are in tools/site.
+The pages are gathered in a temporary folder, and handed to Sphinx. A lesson's outputs are those
+that it stores; only its widgets, and the slides, need the frameworks.
 """
 
-import base64
+from __future__ import annotations
+
+import argparse
+import json
 import os
 import re
 import shutil
-import struct
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
 from pathlib import Path
 from string import Template
 
 import nbformat
-from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.cmd.build import build_main
 
 import seqviz as sv
-from seqviz.cli import lessons_in
+from seqviz.drawing.painters import svg
+
+from .recorder.cache import missing_frameworks, recorded
+from .recorder.frames import FOLDER as FRAMES
+from .recorder.lesson import INDEX, cells_to_run
+from .site import downloads, errors
+from .site.lessons import lesson_page, picture, with_page_links
+from .slides.page import DECK, NO_REVEAL, REVEAL, write_page
 
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = ROOT / "tools" / "site"
-WIDGET = "application/vnd.jupyter.widget-view+json"
-WIDGET_NOTE = (
-    '<p class="widget-note">This is a widget, shown as it starts. For the live one, '
-    '<a href="install.html">install the course</a> and run this lesson.</p>'
+CACHE = ROOT / ".site_cache"
+# The lessons and the homework, but not a learner's copy such as 00_start-Copy1.ipynb.
+LESSONS = sorted(
+    path for path in ROOT.glob("notebooks/*.ipynb") if re.fullmatch("[a-z0-9_]+", path.stem)
 )
-_PREDICT = re.compile(r"^\*\*Predict\b", re.MULTILINE)
-_ONLY_IN_JUPYTER = re.compile(r"^\*\*In Jupyter:\*\*.*?(\n\n|\Z)", re.MULTILINE | re.DOTALL)
-# A paragraph, with the list that it introduces.
-_FIRST_PARAGRAPH = re.compile(r"(?!#|<details|\*\*Predict).+?(\n\n(?![-*] |\d\. )|\Z)", re.DOTALL)
+MOST_BYTES = 100_000_000
+_NO_SLIDES = (
+    '<!doctype html><html lang="en"><meta charset="utf-8"><title>Slides</title>'
+    "<p>This site was built without its slides, which need PyTorch and npm. "
+    'Build it with <code>make html</code>, or <a href="../index.html">read the lessons</a>.</html>'
+)
 
 
-def picture(source: str, alt: str, width: int) -> str:
-    image = f'<img src="{source}" alt="{escape(alt)}" style="--width: {width}px">'
-    return f'<div class="picture">{image}</div>'
+def record(source: Path, cache: Path) -> Path | None:
+    """The folder with a lesson's recordings, or with the deck. None if it cannot be run here."""
+    if source == DECK:
+        module, code = "tools.slides.compute", source.read_text(encoding="utf-8")
+        inputs = code
+        if not REVEAL.is_dir():
+            print(f"The slides are left out: they need {NO_REVEAL}.")
+            return None
+    else:
+        cells = cells_to_run(source)
+        module, code = "tools.recorder.lesson", "\n".join(cell.source for cell in cells.values())
+        inputs = repr([(number, cell.source, cell.metadata) for number, cell in cells.items()])
+    if missing := missing_frameworks(code):
+        print(f"{source.name} is not recorded: it needs {' and '.join(missing)}.")
+        return None
+    return recorded(module, source, inputs, cache) if code else None
 
 
-def with_page_links(text: str) -> str:
-    """Lessons and manual lie side by side here, and Sphinx writes anchors in lower case."""
-    text = text.replace("](../notebooks/", "](")
-    return re.sub(r"(?<=\.ipynb#)[^)]+", lambda anchor: _slug(anchor[0]), text)
-
-
-def _slug(heading: str) -> str:
-    return re.sub(r"[^\w-]", "", heading.lower())
-
-
-def _is_for_a_reader(output: NotebookNode) -> bool:
-    """Not an empty output, nor a widget's advice to run its cell."""
-    data = output.get("data")
-    return data is None or (bool(data) and "seqviz-stored" not in data.get("text/html", ""))
-
-
-def show_pictures(cell: NotebookNode, stem: Path) -> None:
-    """Give each picture a file, a readable size and its text form as alt text."""
-    cell.outputs = list(filter(_is_for_a_reader, cell.outputs))
-    for number, output in enumerate(cell.outputs):
-        data = output.get("data", {})
-        html = WIDGET_NOTE if WIDGET in data else ""
-        if "image/png" in data:
-            file = stem.with_name(f"{stem.name}-{number}.png")
-            file.write_bytes(png := base64.b64decode(data["image/png"]))
-            (pixels,) = struct.unpack(">I", png[16:20])
-            width = output.metadata.get("image/png", {}).get("width", pixels)
-            text = data.get("text/plain", "")
-            alt = cell.metadata.get("alt", text) if text.startswith("<Figure") else text
-            html = picture(f"images/{file.name}", alt, width) + html
-        if html:
-            output.data = {"text/html": html}
-
-
-def fold_answers(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
-    """A Predict question is answered by the next cell's output and the paragraph after that."""
-    nothing = new_markdown_cell()
-    for before, cell, after in zip([nothing, *cells], cells, [*cells[1:], nothing], strict=False):
-        asked = before.cell_type == "markdown" and _PREDICT.search(before.source)
-        if not (asked and cell.get("outputs")):
-            yield cell
-            continue
-        said = after.cell_type == "markdown" and _FIRST_PARAGRAPH.match(after.source)
-        answer = said[0] if said else ""
-        after.source = after.source.removeprefix(answer)
-        yield new_code_cell(cell.source)
-        yield new_markdown_cell('<details class="answer"><summary>Show the answer</summary>')
-        yield new_code_cell(cell.source, outputs=cell.outputs, metadata={"tags": ["remove-input"]})
-        yield new_markdown_cell(f"{answer}\n\n</details>")
-
-
-def lesson_page(lesson: Path, images: Path) -> NotebookNode:
-    notebook = nbformat.read(lesson, as_version=4)
-    notebook.metadata.pop("widgets", None)  # saved state would load scripts from the network
-    for number, cell in enumerate(notebook.cells):
-        if cell.cell_type == "code":
-            show_pictures(cell, images / f"{lesson.stem}-{number}")
-        else:
-            cell.source = with_page_links(_ONLY_IN_JUPYTER.sub("", cell.source))
-    notebook.cells = list(fold_answers(notebook.cells))
-    return notebook
+def manual_pages() -> list[Path]:
+    """In the order of the README's last link to each, which is its table of the manual."""
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    pages = sorted((ROOT / "docs").glob("*.md"))
+    return sorted(pages, key=lambda page: readme.rfind(f"(docs/{page.name}") % len(readme))
 
 
 def manual_page(page: Path, folder: Path) -> str:
     text = with_page_links(page.read_text(encoding="utf-8"))
+    if page.stem == "troubleshooting":
+        text = errors.troubleshooting_page(text)
     text = text.replace("](../README.md", "](index.md")
+    to_the_deck = r"\[([^\]]+)\]\(\.\./tools/slides/deck\.md\)"
+    text = re.sub(to_the_deck, r'<a href="slides/index.html">\1</a>', text)
     # Any other file of the repository becomes a download.
     text = text.replace("](../", f"]({Path(os.path.relpath(ROOT, folder)).as_posix()}/")
-    return re.sub(
-        r'<img src="([^"]+)" width="(\d+)" alt="([^"]*)">',
-        r'<div class="picture"><img src="\1" alt="\3" style="--width: \2px"></div>',
-        text,
-    )
+    image = r'<img src="([^"]+)" width="(\d+)" alt="([^"]*)">'
+    return re.sub(image, lambda found: picture(found[1], found[3], found[2]), text)
 
 
 def moving_picture(folder: Path) -> str:
@@ -133,43 +101,108 @@ def moving_picture(folder: Path) -> str:
     return "```{raw} html\n" + "\n".join(frames) + "\n```"
 
 
-def manual_pages() -> list[Path]:
-    """In the order of the README's last link to each, which is its table of the manual."""
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    pages = sorted((ROOT / "docs").glob("*.md"))
-    return sorted(pages, key=lambda page: readme.rfind(f"(docs/{page.name}") % len(readme))
+def download_page(repository: str, wheel: str, has_slides: bool) -> str:
+    in_a_kernel, source, slides = "Put the file above beside it, and run this in a cell.", "", ""
+    if repository:
+        in_a_kernel = "Run this in a cell."
+        source = f"## The source\n\nThe repository is at <{repository}>."
+    if has_slides:
+        link = f'<a href="downloads/{downloads.SLIDES}" download>the slides</a>'
+        slides = f"## For a class\n\nUnpack {link} and open `index.html`. They need no network."
+    return Template((SETTINGS / "download.md").read_text(encoding="utf-8")).substitute(
+        wheel=wheel,
+        notebooks=downloads.NOTEBOOKS,
+        in_a_kernel=in_a_kernel,
+        slides=slides,
+        source=source,
+    )
 
 
-def gather(folder: Path) -> None:
-    shutil.copytree(ROOT / "docs" / "images", folder / "images")
-    lessons, manual = lessons_in(ROOT / "notebooks"), manual_pages()
+def gather(
+    pages: Path, files: Path, lessons: Sequence[Path], recordings: dict[Path, Path], repository: str
+) -> None:
+    """Write Sphinx's sources into `pages`, and what the site holds as it is into `files`."""
+    shutil.copytree(ROOT / "docs" / "images", pages / "images")
+    wheel = downloads.write_downloads(files / "downloads", lessons, repository)
+    manual = manual_pages()
+    texts = {page.name: manual_page(page, pages) for page in manual}
     for lesson in lessons:
-        nbformat.write(lesson_page(lesson, folder / "images"), folder / lesson.name)
-    for page in manual:
-        (folder / page.name).write_text(manual_page(page, folder), encoding="utf-8")
-    index = Template((SETTINGS / "index.md").read_text(encoding="utf-8")).substitute(
-        packing=moving_picture(folder),
+        widgets = {}
+        if folder := recordings.get(lesson):
+            widgets = json.loads((folder / INDEX).read_text())
+            shutil.copytree(folder / FRAMES, files / FRAMES, dirs_exist_ok=True)
+        texts[lesson.name] = nbformat.writes(lesson_page(lesson, pages / "images", widgets))
+    texts["download.md"] = download_page(repository, wheel, DECK in recordings)
+    texts["index.md"] = Template((SETTINGS / "index.md").read_text(encoding="utf-8")).substitute(
+        packing=moving_picture(pages),
         start=lessons[0].stem,
         lessons="\n".join(lesson.stem for lesson in lessons[1:]),
         manual="\n".join(page.stem for page in manual),
     )
-    (folder / "index.md").write_text(index, encoding="utf-8")
+    for name, text in texts.items():
+        (pages / name).write_text(downloads.with_address(text, repository, wheel), encoding="utf-8")
+    shutil.copytree(pages / "images", files / "images")
+
+    if DECK in recordings:
+        write_page(recordings[DECK], files / "slides")
+        downloads.zip_slides(files / "slides", files / "downloads")
+    else:
+        (files / "slides").mkdir()
+        (files / "slides" / "index.html").write_text(_NO_SLIDES)
+    guide = (ROOT / "docs" / "troubleshooting.md").read_text(encoding="utf-8")
+    (files / "_static").mkdir()
+    (files / "_static" / "error-table.js").write_text(errors.table_script(guide))
+    (files / "_static" / "tokens.js").write_text(svg.SCRIPT, encoding="utf-8")
 
 
-def build(site: Path) -> int:
+def build(
+    site: Path,
+    *,
+    lessons: Sequence[Path] = LESSONS,
+    to_record: Sequence[Path] = (*LESSONS, DECK),
+    repository: str = "",
+    jobs: int = 2,
+    cache: Path = CACHE,
+) -> int:
     """Sphinx's exit status. A warning, such as a link that leads nowhere, is a failure."""
+    with ThreadPoolExecutor(jobs) as pool:
+        folders = pool.map(lambda source: record(source, cache), to_record)
+        recordings = {source: f for source, f in zip(to_record, folders, strict=True) if f}
     with tempfile.TemporaryDirectory() as name:
         pages, built = Path(name).resolve() / "pages", Path(name).resolve() / "html"
-        gather(pages)
+        gather(pages, built, lessons, recordings, repository)
         options = ["-q", "-W", "-c", SETTINGS, "-d", Path(name) / "doctrees"]
         status = build_main(list(map(str, [*options, pages, built])))
+        if (site / "searchindex.js").exists():  # an earlier build, whose frames would pile up
+            for frames in (site / FRAMES, site / "slides" / FRAMES):
+                shutil.rmtree(frames, ignore_errors=True)
         shutil.copytree(built, site, dirs_exist_ok=True)
-        shutil.copytree(pages / "images", site / "images", dirs_exist_ok=True)
     return status
 
 
+def size_of(site: Path) -> int:
+    return sum(file.stat().st_size for file in site.rglob("*") if file.is_file())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.build_site", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--stills", action="store_true", help="record nothing, and make no slides")
+    parser.add_argument("--repository", default="", help="the address that pip can install from")
+    parser.add_argument("--jobs", type=int, default=2, help="lessons to record at once")
+    asked = parser.parse_args()
+    try:
+        repository = downloads.checked_address(asked.repository)
+    except ValueError as mistake:
+        parser.error(str(mistake))
+    to_record = () if asked.stills else (*LESSONS, DECK)
+    if build(asked.folder, to_record=to_record, repository=repository, jobs=asked.jobs):
+        sys.exit(f"The site in {asked.folder} has the faults above.")
+    size = size_of(asked.folder)
+    print(f"Built the site, of {size / 1e6:.0f} MB. Open {asked.folder / 'index.html'}.")
+    if size > MOST_BYTES:
+        sys.exit(f"That is over {MOST_BYTES / 1e6:.0f} MB. Give a widget fewer `choices`.")
+
+
 if __name__ == "__main__":
-    site = Path(sys.argv[1])
-    if build(site):
-        sys.exit(f"The site in {site} has the faults above.")
-    print(f"Built the site. Open {site / 'index.html'}.")
+    main()

@@ -17,8 +17,8 @@ ROOT = Path(__file__).parents[1]
 INTRO = """\
 # Troubleshooting
 
-Find your error here by a few of its words, without its numbers. The course's site also takes the
-whole traceback, in its search box. Or, just after the error, run:
+Search this page for a few words of your error, without its numbers; on the course's site, paste
+all of it. Or, just after the error, run:
 
 ```python
 import seqviz as sv

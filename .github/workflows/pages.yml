@@ -15,13 +15,15 @@ concurrency:
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make html
+      - run: make html REPOSITORY="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+        env:
+          PIP_NO_CACHE_DIR: "1" # torch's CUDA build fills much of a runner's disk
       - uses: actions/upload-pages-artifact@v4
         with:
           path: site

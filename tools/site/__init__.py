@@ -1,0 +1,1 @@
+"""The parts of the site. tools/build_site.py puts them together."""
