@@ -1,9 +1,10 @@
-"""The command line: `seqviz lessons [DIR] [--no-launch]`."""
+"""The command line: `seqviz lessons [DIR] [--no-launch] [--no-solutions]`."""
 
 from __future__ import annotations
 
 import argparse
 import io
+import json
 import os
 import re
 import subprocess
@@ -17,7 +18,8 @@ _PACKAGE = Path(__file__).resolve().parent
 _SOURCE = (_PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent) / "notebooks"
 _DEFAULT = "seqviz-lessons"
 # Not "00_start-Copy1.ipynb" or "00_start (2).ipynb".
-_LESSON = re.compile(r"\d\d_[a-z0-9_]+\.ipynb")
+_LESSON = re.compile(r"(\d\d_[a-z0-9_]+|homework)\.ipynb")
+_SOLUTION = re.compile(r"\s*<details>\s*<summary>Solution</summary>.*?</details>", re.DOTALL)
 
 
 def lessons_in(folder: Path) -> list[Path]:
@@ -44,8 +46,17 @@ def original_lessons() -> dict[str, bytes]:
     return committed or {path.name: path.read_bytes() for path in lessons_in(_SOURCE)}
 
 
-def copy_lessons(lessons: dict[str, bytes], folder: Path) -> None:
-    """Copy those that are not there yet, and say what was kept."""
+def without_solutions(lesson: bytes) -> bytes:
+    """The notebook without its folded solutions. The hints stay."""
+    notebook = json.loads(lesson)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "markdown":
+            cell["source"] = _SOLUTION.sub("", "".join(cell["source"])).splitlines(keepends=True)
+    return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def copy_lessons(lessons: dict[str, bytes], folder: Path) -> bool:
+    """Copy those that are not there yet, and say what was kept. True if any of that differs."""
     folder.mkdir(parents=True, exist_ok=True)
     copied, kept = 0, False
     for name, content in lessons.items():
@@ -59,6 +70,7 @@ def copy_lessons(lessons: dict[str, bytes], folder: Path) -> None:
     if kept:
         print("For a fresh copy of a lesson, rename yours and run this again.")
     print(f"Lessons in {folder}: {copied} copied, {len(lessons) - copied} already there.")
+    return kept
 
 
 def _write_new(target: Path, content: bytes) -> None:
@@ -96,6 +108,11 @@ def _arguments(argv: list[str] | None) -> argparse.Namespace:
     )
     command.add_argument("folder", nargs="?", metavar="DIR", help=f"default: {_DEFAULT}")
     command.add_argument("--no-launch", action="store_true", help="only copy")
+    command.add_argument(
+        "--no-solutions",
+        action="store_true",
+        help="leave out the folded solutions (they are still in the public source)",
+    )
     arguments = parser.parse_args(argv)
     if arguments.folder is not None and not arguments.folder.strip():
         command.error(f"DIR is blank. Name a folder, or leave it out for {_DEFAULT}.")
@@ -109,16 +126,22 @@ def main(argv: list[str] | None = None) -> None:
     lessons = original_lessons()
     if not lessons:
         sys.exit(f"The copy of seqviz in {_PACKAGE} has no lessons. Install it again.")
+    if arguments.no_solutions:
+        lessons = {name: without_solutions(lesson) for name, lesson in lessons.items()}
 
     folder = Path(os.path.expanduser(arguments.folder or _DEFAULT))
     try:
         folder = folder.absolute()
-        copy_lessons(lessons, folder)
+        kept = copy_lessons(lessons, folder)
     except (OSError, ValueError) as error:
         reason = (
             "it is not a folder" if os.path.isfile(folder) else getattr(error, "strerror", error)
         )
         sys.exit(f"Cannot copy the lessons to {folder}: {reason}. Name a folder you can write to.")
+    if arguments.no_solutions:
+        print("The copies have no solutions. Anyone can still read those in the public source.")
+        if kept:
+            print("The files that were kept may hold solutions. To hand out, name a new folder.")
 
     for package in ("torch", "tensorflow", "transformers"):
         if advice := missing(package):

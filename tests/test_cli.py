@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from seqviz import cli
@@ -54,6 +55,32 @@ def test_a_second_run_keeps_edits_names_them_and_restores_what_is_missing(tmp_pa
     assert said.count("Kept") == 1
     assert f"Kept your {FIRST}" in said
     assert f"1 copied, {len(LESSONS) - 1} already there" in said
+
+
+def test_without_solutions_the_lessons_lose_those_and_nothing_else(tmp_path, capsys):
+    cli.main(["lessons", str(tmp_path), "--no-launch", "--no-solutions"])
+    assert contents(tmp_path).keys() == LESSONS.keys() > {"homework.ipynb"}
+    assert "public source" in capsys.readouterr().out
+    removed = 0
+    for name, content in LESSONS.items():
+        original = nbformat.reads(content.decode(), as_version=4)
+        for cell in original.cells:
+            while "<summary>Solution" in cell.source:
+                before, _, rest = cell.source.partition("<details><summary>Solution</summary>")
+                cell.source = before.rstrip() + rest.split("</details>", 1)[1]
+                removed += 1
+        handed_out = nbformat.read(tmp_path / name, as_version=4)
+        nbformat.validate(handed_out)
+        assert handed_out == original
+    assert removed == sum(content.count(b"<summary>Hint") for content in LESSONS.values()) > 30
+
+
+def test_without_solutions_it_overwrites_nothing_and_warns_of_what_it_kept(tmp_path, capsys):
+    copy_to(tmp_path / "full")
+    for folder, warned in [("new", False), ("new", False), ("full", True)]:
+        cli.main(["lessons", str(tmp_path / folder), "--no-launch", "--no-solutions"])
+        assert ("may hold solutions" in capsys.readouterr().out) == warned
+    assert contents(tmp_path / "full") == LESSONS
 
 
 def test_nothing_is_written_through_a_dangling_link(tmp_path, capsys):

@@ -84,19 +84,23 @@ def grade(name: str, answer: Any) -> Grade:
     return Grade("correct", f"Correct! Your answer is right on all {len(cases)} cases.")
 
 
+def lessons() -> dict[str, str]:
+    """The file of each lesson's exercises, by the start of their names: "02", or "homework"."""
+    files = [module.name for module in pkgutil.iter_modules(exercises.__path__)]
+    return {f.removeprefix("lesson_"): f for f in files if f.startswith(("lesson_", "homework"))}
+
+
 def lesson_exercises(lesson: str) -> dict[str, Exercise]:
-    module = importlib.import_module(f"{exercises.__name__}.lesson_{lesson}")
+    module = importlib.import_module(f"{exercises.__name__}.{lessons()[lesson]}")
     return {f"{lesson}/{name}": exercise for name, exercise in module.EXERCISES.items()}
 
 
 def find(name: str) -> Exercise:
-    files = [module.name for module in pkgutil.iter_modules(exercises.__path__)]
-    lessons = [file.removeprefix("lesson_") for file in files if file.startswith("lesson_")]
-    lesson = name.partition("/")[0] if isinstance(name, str) else None
-    if lesson is None or lesson not in lessons:
+    lesson = str(name).partition("/")[0]
+    if lesson not in lessons():
         raise ValueError(
             f"There is no exercise {name!r}. A name starts with its lesson "
-            f'({", ".join(lessons)}), as in grade("02/pack", pack).'
+            f'({", ".join(sorted(lessons()))}), as in grade("02/pack", pack).'
         )
     known = lesson_exercises(lesson)
     if name not in known:

@@ -2,6 +2,13 @@
 
 import ast
 import copy
+import itertools
+import signal
+
+from seqviz import course
+from seqviz.course import grading
+from seqviz.course.attempts import attempt
+from tests.course.printed import other_cases
 
 OPERATORS = {
     ast.Lt: [ast.LtE, ast.Gt],
@@ -56,8 +63,11 @@ def _replacements(node):
             return [_with(node, lower=None), _with(node, upper=None)]
         case ast.Subscript(value, _, ast.Load()):
             return [value]
+        case ast.Call(ast.Attribute(_, "to" | "cpu")):  # the cases are on the CPU
+            return []
         case ast.Call(function, _, keywords):
-            fewer = [_with(node, keywords=[k for k in keywords if k is not j]) for j in keywords]
+            dropped = [keyword for keyword in keywords if keyword.arg != "device"]
+            fewer = [_with(node, keywords=[k for k in keywords if k is not j]) for j in dropped]
             return [function.value, *fewer] if isinstance(function, ast.Attribute) else fewer
         case ast.AugAssign(target, _, value):
             return [ast.Pass(), ast.Assign([target], value, lineno=0)]
@@ -81,3 +91,36 @@ def small_changes(source):
     """Each source that differs by one operator, constant, axis, keyword, call or line."""
     tree = ast.parse(source)
     return sorted({ast.unparse(other) for other in _changed(tree)} - {ast.unparse(tree)})
+
+
+def _stop(*_):
+    raise TimeoutError("The change has made an endless loop.")
+
+
+def _first_failure(exercise, answer, cases):
+    """As `grade` decides, but it names no mistake and draws nothing."""
+    before = signal.signal(signal.SIGVTALRM, _stop)
+    try:
+        for case in cases:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 10)
+            if attempt(exercise, answer, case).fault:
+                return case
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def assert_wrong_changes_are_refused(name, source, answer_of):
+    """A change that the checker's cases let through must be right on many others too."""
+    exercise, refused = grading.find(name), 0
+    for changed in small_changes(source):
+        try:
+            answer = answer_of(changed)
+        except Exception:  # the learner would see this in their own cell
+            continue
+        if _first_failure(exercise, answer, itertools.chain(*exercise.rounds())):
+            refused += 1
+        elif case := _first_failure(exercise, answer, other_cases(exercise)):
+            assert not course.grade(name, answer).ok, f"Accepted, but wrong on {case}:\n{changed}"
+    assert refused

@@ -15,7 +15,9 @@ import nbformat
 from seqviz import course
 from seqviz.course.exercises.cases import FIRST_RANDOM_SEED, random_case
 
-NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
+FOLDER = Path(__file__).parents[2] / "notebooks"
+NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))[1:]
+HOMEWORK = FOLDER / "homework.ipynb"
 GRADE = re.compile(r'^course\.grade\(\s*"([^"]+)"', re.MULTILINE)
 SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
 

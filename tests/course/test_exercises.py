@@ -12,14 +12,13 @@ from pathlib import Path
 import pytest
 
 from seqviz import course
-from seqviz.course import exercises, grading
+from seqviz.course import grading
 from seqviz.course.exercises.cases import Case
 from seqviz.course.runs import run
 from tests.course.printed import NOTEBOOKS, PRINTED, exercises_of, other_cases
 
 HERE = Path(__file__).parent
-LESSONS = sorted(path.stem[-2:] for path in Path(exercises.__path__[0]).glob("lesson_*.py"))
-NAMES = [name for lesson in LESSONS for name in grading.lesson_exercises(lesson)]
+NAMES = [name for lesson in grading.lessons() for name in grading.lesson_exercises(lesson)]
 BAD_WORDING = re.compile(r"(?<![\d.,])1 (row|step|token|cell)s\b|tensor\(|array\(|np\.\w+\(")
 
 
@@ -44,7 +43,7 @@ def test_the_stub_fails_without_an_exception(name):
     assert "return missing" not in str(verdict)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PRINTED)
 def test_answers_get_their_code_and_every_refusal_shows_the_working(name):
     codes, answers = zip(*answers_of(name[:2])[name], strict=True)
     verdicts = [course.grade(name, answer) for answer in answers]

@@ -23,7 +23,8 @@ def _sum(x: Any, lengths: Any) -> Any:
 
 def _loss_case(case: Case) -> dict[str, Any]:
     targets = padded(case, [(row % 4 + 1) * (row != 0) for row in case.ids()])
-    logits = padded(case, case.noise(5)) + torch.randn(*targets.shape, 5)
+    classes = case.pick(5, 5, 6)
+    logits = padded(case, case.noise(classes)) + torch.randn(*targets.shape, classes)
     return with_lengths(case, logits=logits, targets=targets)
 
 
@@ -103,7 +104,9 @@ EXERCISES = {
         },
     ),
     "mean": Exercise(
-        given=lambda case: with_lengths(case, x=padded(case, case.steps(4), pad_value=5)),
+        given=lambda case: with_lengths(
+            case, x=padded(case, case.steps(case.pick(4, 4, 5)), pad_value=5)
+        ),
         solution=lambda x, lengths: _sum(x, lengths) / lengths.to(x.device)[:, None],
         working=_mean_working,
         traps=EVERY_TRAP,

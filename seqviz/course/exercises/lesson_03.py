@@ -16,7 +16,8 @@ def _gru(hidden: int, layers: int) -> Any:
 
 
 def _states_case(case: Case) -> dict[str, Any]:
-    return {"h_n": _gru(3, case.pick(2, 3))(padded(case, case.noise(3)))[1].detach()}
+    gru = _gru(hidden=case.pick(3, 3, 4), layers=case.pick(2, 3))
+    return {"h_n": gru(padded(case, case.noise(3)))[1].detach()}
 
 
 def _top_layer(h_n: Any) -> Any:
@@ -102,7 +103,7 @@ EXERCISES = {
         },
     ),
     "last_step": Exercise(
-        given=lambda case: with_lengths(case, out=padded(case, case.steps(2))),
+        given=lambda case: with_lengths(case, out=padded(case, case.steps(case.pick(2, 2, 5)))),
         solution=lambda out, lengths: torch.stack(
             [row[-1] for row in rnn.unpad_sequence(out, lengths, batch_first=True)]
         ),

@@ -45,7 +45,8 @@ def _zeroed(embedding: Any, lstm: Any, ids: Any) -> Any:
 def _outputs_case(case: Case) -> dict[str, Any]:
     # On masked steps Keras repeats the last output, and cuDNN gives zeros.
     width, mode = max(case.lengths), case.pick("constant", "edge")
-    out = [np.pad(row, [(0, width - len(row)), (0, 0)], mode) for row in case.steps(2)]
+    rows = case.steps(case.pick(2, 2, 5))
+    out = [np.pad(row, [(0, width - len(row)), (0, 0)], mode) for row in rows]
     return {"out": tf.constant(np.array(out, np.float32)), "mask": tf.sequence_mask(case.lengths)}
 
 

@@ -67,6 +67,8 @@ def _share_working(lengths: list[int], batch_size: int) -> Iterator[str]:
     batches = [lengths[i : i + batch_size] for i in range(0, len(lengths), batch_size)]
     for number, batch in enumerate(batches):
         yield f"Batch {number} is {batch}: {_size_of(batch)}."
+    if len(batches[-1]) < batch_size:
+        yield f"The last batch has fewer than {batch_size} rows. No row of padding is added to it."
     cells, real = sum(map(_cells, batches)), sum(lengths)
     yield f"That is {count(cells, 'cell')} in all. The real ones number {summed(lengths)} = {real}."
     yield f"The share of padding is ({cells} - {real}) / {cells} = {numbers(1 - real / cells)}."

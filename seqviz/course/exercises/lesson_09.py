@@ -69,7 +69,7 @@ def _pieces(case: Case) -> dict[str, Any]:
     if EMPTY_ROW in case.traps and len(labels) > 1 and case.pick(True, False):
         labels[-1] = IGNORED
     return {
-        "logits": [torch.tensor(row) for row in case.noise(5)],
+        "logits": [torch.tensor(row) for row in case.noise(case.pick(5, 5, 6))],
         "labels": [row[:length] for row, length in zip(labels, case.lengths, strict=True)],
     }
 

@@ -42,9 +42,8 @@ def _sliding_working(mask: Any, window: int) -> Iterator[str]:
     steps = range(mask.shape[1])
     windows = [steps[max(0, query - window + 1) : query + 1] for query in steps]
     yield f"A window of {count(window, 'step')} ends at the query, and never goes past it:"
-    yield (
-        "    " + "; ".join(f"query {keys[-1]} has {places('key', keys)}" for keys in windows) + "."
-    )
+    for keys in windows:
+        yield f"    Query {keys[-1]} has {places('key', keys)} in its window."
     for i, row in enumerate(mask):
         pads = (row == 0).nonzero()
         if len(pads):

@@ -66,7 +66,7 @@ def _labels(ids: Any, positions: Any, real: Any) -> Any:
 
 def _look_back_case(case: Case) -> dict[str, Any]:
     return {
-        "x": torch.stack(tensors(case.steps(2))),
+        "x": torch.stack(tensors(case.steps(case.pick(2, 2, 3)))),
         "position_ids": torch.stack(_positions(case)),
         "distance": case.pick(1, 2, 2, 0, 3),
     }
