@@ -13,7 +13,7 @@ from ..drawing.scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
 from ..drawing.views.grid import grid
 from .exercises import Exercise, Wrong
 from .exercises.wording import numbers
-from .results import Part, Value, as_array, as_rows, differs, is_rows, shape_of
+from .results import Part, Value, as_array, as_rows, differs, is_rows, shape_of, wrong_value
 
 MAX_CELLS = 400
 GAP = 14
@@ -24,7 +24,7 @@ def draw_case(
 ) -> Scene:
     title = prose("The smallest case that fails", "title")
     panels = [title, _arguments(given), _working(exercise, given)]
-    for whole in parts:
+    for whole in [*filter(wrong_value, parts)] or parts:
         part, which = _telling(whole, exercise.axes)
         axes = exercise.axes[1:] if which else exercise.axes
         both = [_panel(f"Expected {part.name}".strip() + which, part.expected, "good", axes)]
@@ -117,6 +117,8 @@ def _real_steps(given: dict[str, Any]) -> np.ndarray | None:
 
 def _drawable(value: Any) -> Value | None:
     """Its rows of steps, or None for a flat list, a layer, or steps of different shapes."""
+    if not is_rows(value) and not is_array(value):
+        return None
     try:
         values = as_rows(value) if is_rows(value) else as_array(value)
     except Wrong:
