@@ -99,12 +99,12 @@ def _arguments(given: dict[str, Any]) -> Scene:
         if values is None:
             lines.append(prose(f"{name} = {_outline(value)}", "mono"))
         else:
-            is_padded = isinstance(values, np.ndarray) and values.shape[:2] == np.shape(real)
+            is_padded = isinstance(values, np.ndarray) and values.shape[:2] == real.shape
             grids.append(_panel(f"Given {name}", values, "muted", real=real if is_padded else None))
     return stack(_flow(grids), stack(*lines), gap=GAP)
 
 
-def _real_steps(given: dict[str, Any]) -> np.ndarray | None:
+def _real_steps(given: dict[str, Any]) -> np.ndarray:
     """The case's own (batch, time) mask, from the argument that tells the learner of it."""
     for name in ("attention_mask", "mask"):
         if name in given:
@@ -112,7 +112,7 @@ def _real_steps(given: dict[str, Any]) -> np.ndarray | None:
     if "lengths" in given:
         lengths = as_array(given["lengths"])
         return np.arange(lengths.max()) < lengths[..., None]
-    return None
+    return np.empty(0)  # which is the shape of no batch
 
 
 def _drawable(value: Any) -> Value | None:

@@ -102,6 +102,8 @@ def _rows_working(lengths: np.ndarray) -> Iterator[str]:
 
 def _gaps_working(model: Any, x: Any, lengths: Any) -> Iterator[str]:
     together, differences = model(x, lengths), _differences(model, x, lengths)
+    if isinstance(model, CentredOnTheBatch):
+        yield "This model mixes the rows of its batch, so a row without padding can differ too."
     for i, length in enumerate(lengths.tolist()):
         alone = together[i] - differences[i]
         yield f"Row {i} gives {numbers(together[i])} when the whole batch is run."
