@@ -73,7 +73,9 @@ def to_tensor(
     target = dtype or _natural_dtype(store, lengths, pad, torch)
     filler = _Filler(torch, target, may_round=dtype is not None, flatten=steps == "flatten")
     if device is None:
-        device = next((found for row in store.rows if (found := _device(row, torch))), "cpu")
+        device = next(
+            (first.device for first in map(_first, store.rows) if torch.is_tensor(first)), "cpu"
+        )
     padded = filler.cast(np.array(pad), "pad").to(device).expand(shape).contiguous().clone()
     for index, (row, length) in enumerate(zip(store.rows, lengths.tolist(), strict=True)):
         start = shape[1] - length if side == "left" else 0
@@ -153,9 +155,9 @@ def _natural_dtype(store: Rows, lengths: np.ndarray, pad: float, torch: Any) -> 
     return torch.int64 if whole else torch.float32
 
 
-def _device(row: Any, torch: Any) -> Any:
-    first = row if is_array(row) else next((step for step in row if step is not None), None)
-    return first.device if isinstance(first, torch.Tensor) else None
+def _first(row: Any) -> Any:
+    """The row if it is an array, and else its first step."""
+    return row if is_array(row) else next((step for step in row if step is not None), None)
 
 
 class _Filler:
@@ -169,16 +171,12 @@ class _Filler:
     def row(self, target: Any, row: Any, name: str, whole: bool) -> None:
         if whole and (is_array(row) or not _holds_arrays(row)):
             values = self.cast(row, name)
-            if values.numel():
-                values = values.reshape(len(values), -1) if self.flatten else values
-                target[tuple(map(slice, values.shape))] = values
+            _place(target, values[..., None].flatten(1) if self.flatten else values)
             return
         for time, step in enumerate(row):
             if step is not None and self.flatten:
-                leaves = [self.cast(leaf, name).reshape(-1) for leaf in _leaves(step, name)]
-                if leaves:
-                    values = self.torch.cat(leaves)
-                    target[time, : len(values)] = values
+                leaves = [self.cast(leaf, name).flatten() for leaf in _leaves(step, name)]
+                _place(target[time], self.torch.cat(leaves))
             else:
                 self._block(target[time], step, name)
 
@@ -186,8 +184,8 @@ class _Filler:
         if _is_nested(value):
             for index, item in enumerate(value):
                 self._block(target[index], item, name)
-        elif value is not None and (values := self.cast(value, name)).numel():
-            target[tuple(map(slice, values.shape))] = values
+        elif value is not None:
+            _place(target, self.cast(value, name))
 
     def cast(self, value: Any, name: str) -> Any:
         torch, source = self.torch, value
@@ -247,6 +245,12 @@ class _Filler:
                     "Make them all integers, or pass dtype=torch.float64 to round it."
                 )
         return array
+
+
+def _place(target: Any, values: Any) -> None:
+    """Write the values into the target's first corner."""
+    if values.numel():
+        target[tuple(map(slice, values.shape))] = values
 
 
 def _holds_arrays(value: Any) -> bool:

@@ -119,8 +119,7 @@ def _apply(rule: Rule, evidence: Evidence, wrapper: str) -> Report | None:
         return None
     seen = found if isinstance(found, Seen) else Seen()
     shown = {name: evidence.given[name] for name in rule.shows if name in evidence.given}
-    facts = attempt(lambda: listing(shown))
-    message = "\n".join(filter(None, [rule.cause, facts, seen.text]))
+    message = "\n".join(filter(None, [rule.cause, attempt(lambda: listing(shown)), seen.text]))
     fix = f"{rule.fix}\n{textwrap.indent(rule.example, '    ')}".rstrip()
     headline = f"{evidence.kind}: {evidence.gist}"
     if wrapper:

@@ -58,7 +58,7 @@ def chart(strategies: Strategies, given: Cost, found: Measured) -> Scene:
             prose("Cells computed: real steps solid, padding hatched", "heading"),
             prose(settings, ink="muted"),
             _bars(epoch, left),
-            *map(prose, _about(packing, real) if packing else []),
+            prose(_about(packing, real)) if packing else Scene(),
         ),
         stack(
             prose(f"{count(len(buckets), 'bucket')}{part}", "heading"),
@@ -70,16 +70,16 @@ def chart(strategies: Strategies, given: Cost, found: Measured) -> Scene:
     )
 
 
-def _about(packing: Packing, real: int) -> list[str]:
+def _about(packing: Packing, real: int) -> str:
     rows = f"Packed: {count(packing.rows, 'row')} of {count(packing.max_length, 'step')}."
     if not packing.too_long:
-        return [f"{rows} No sequence is longer than a row."]
+        return f"{rows} No sequence is longer than a row."
     verb = "is" if packing.too_long == 1 else "are"
-    return [
-        f"{rows} {count(packing.too_long, 'sequence')} {verb} longer than a row.",
+    return (
+        f"{rows} {count(packing.too_long, 'sequence')} {verb} longer than a row.\n"
         f"Cutting to fit loses {packing.lost:,} of the {real:,} real steps. "
-        "The other strategies cut nothing.",
-    ]
+        "The other strategies cut nothing."
+    )
 
 
 def _bars(bars: list[Bar], left: float) -> Scene:

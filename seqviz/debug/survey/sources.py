@@ -52,22 +52,23 @@ def measure(
     rows = min(limit * (batch_size or BATCH_SIZE), MAX_LENGTHS + 1) if total is None else total
     with saved_state(source):
         if package == "datasets":
+            _refuse(vars(how) | {"key": None, "mask": None}, "a Dataset")
             _within_limit(rows)
             key, real, stored, columns = read_table(source, lengths, how, rows)
             widths = None if np.array_equal(real, stored) else _whole(stored)
             found = Measured(_whole(real), path=(key,), widths=widths, columns=columns)
-        elif is_array(source):
-            _within_limit(math.prod(source.shape))
-            found = _of_lengths(
-                source.tolist() if np.ma.isMA(source) else to_numpy(source), lengths, how
-            )
         else:
-            first, items = _peek(source)
-            if isinstance(first, numbers.Number) or getattr(first, "shape", None) == ():
-                _within_limit(total or 0)
-                found = _of_lengths(list(islice(items, rows)), lengths, how)
+            if is_array(source):
+                _within_limit(math.prod(source.shape))
+                values = source.tolist() if np.ma.isMA(source) else to_numpy(source)
             else:
-                return _of_loader(source, items, lengths, how, limit)._replace(package=package)
+                first, items = _peek(source)
+                if not isinstance(first, numbers.Number) and getattr(first, "shape", None) != ():
+                    return _of_loader(source, items, lengths, how, limit)._replace(package=package)
+                _within_limit(total or 0)
+                values = list(islice(items, rows))
+            _refuse({"lengths": lengths, **vars(how)}, "lengths")
+            found = Measured(_whole(values))
     is_whole = total is not None or len(found.lengths) < rows
     return found._replace(package=package, stopped_at=0 if is_whole else limit)
 
@@ -82,13 +83,13 @@ def _peek(source: Any) -> tuple[Any, Iterator[Any]]:
     raise ValueError(f"{_WANTED}, but this one is empty.\nAn iterator is read only once.")
 
 
-def _of_lengths(values: Any, lengths: Any, how: ReadOptions) -> Measured:
-    if given := [name for name, v in {"lengths": lengths, **vars(how)}.items() if v is not None]:
-        raise ValueError(
-            f"{given[0]}= says how to read a loader's batches, but survey was given lengths.\n"
-            "Leave it out."
-        )
-    return Measured(_whole(values))
+def _refuse(keywords: dict[str, Any], source: str) -> None:
+    for name, value in keywords.items():
+        if value is not None:
+            raise ValueError(
+                f"{name}= says how to read a loader's batches, but survey was given {source}.\n"
+                "Leave it out."
+            )
 
 
 def _of_loader(loader: Any, batches: Any, lengths: Any, how: ReadOptions, limit: int) -> Measured:

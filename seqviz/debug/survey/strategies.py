@@ -66,19 +66,21 @@ def consecutive(lengths: np.ndarray, batch_size: int) -> Cost:
 def shuffled(ascending: np.ndarray, batch_size: int) -> Cost:
     """The mean over all orders, so that no seed and no luck is in the figure."""
     full, rest = divmod(len(ascending), batch_size)
-    sizes = [(batch_size, full * batch_size), (rest, rest)]
-    cells = sum(rows * _expected_longest(ascending, size) for size, rows in sizes if rows)
-    return Cost(full + bool(rest), cells)
+    cells = full * _expected_cells(ascending, batch_size) if full else 0
+    if rest:
+        return Cost(full + 1, cells + _expected_cells(ascending, rest))
+    return Cost(full, cells)
 
 
-def _expected_longest(ascending: np.ndarray, draws: int) -> float:
+def _expected_cells(ascending: np.ndarray, draws: int) -> float:
+    """Of one batch of rows that are drawn at random."""
     # The chance that the k longest rows are all missed is a running product. It is below
     # exp(-k * draws / rows), so past `most` it is too small to matter or to be quick.
     rows = len(ascending)
     most = min(rows - draws, 80 * rows // draws)
     missed = np.cumprod(1 - draws / np.arange(rows, rows - most, -1))
     steps_down = np.diff(ascending[::-1][: most + 1])
-    return float(ascending[-1] + (missed * steps_down).sum())
+    return draws * float(ascending[-1] + missed @ steps_down)
 
 
 def budgeted(ascending: np.ndarray, budget: int) -> Cost:

@@ -24,24 +24,17 @@ def read_table(
         raise TypeError(
             f"survey takes one split, but got {list(dataset)}.\nPass one, as in dataset['train']."
         )
-    if unused := [k for k, v in vars(how).items() if v is not None and k not in ("key", "mask")]:
-        raise ValueError(
-            f"{unused[0]}= says how to read a loader's batches, but survey was given a Dataset.\n"
-            "Leave it out. key=, mask= and lengths= name a Dataset's columns."
-        )
     table = dataset.with_format("arrow")
     first = next(iter(table.iter(100)), None)
     if first is None:
         raise ValueError("The Dataset has no rows, so there is nothing to survey.")
     names = first.column_names
     lists = [name for name in names if hasattr(first[name].chunk(0), "value_lengths")]
-    own = [name for name in lists if "foreign" not in named(name).traits]  # not the decoder's
-    inputs = [name for name in own if named(name).role == "values"]
-    likely = [name for name in inputs if "hugging face" in named(name).traits] or inputs or lists
-    key = how.key or (likely[0] if len(likely) == 1 else None)
-    mask = how.mask
-    if mask is None and key in inputs:
-        mask = next((name for name in own if named(name).role == "mask"), None)
+    key, mask = how.key, how.mask
+    if key is None and (len(lists) == 1 or "input_ids" in lists):
+        key = lists[0] if len(lists) == 1 else "input_ids"
+    if mask is None and "attention_mask" in lists and "foreign" not in named(key).traits:
+        mask = "attention_mask"
     numbers = [name for name in names if name not in lists]
     for keyword, name, choices in (
         ("key", key, lists),
@@ -56,8 +49,8 @@ def read_table(
             "Tokenize it first, or name a column: of sequences with key=, of counts with lengths=."
         )
     real, stored = [], []
-    wanted = [name for name in names if name in (key, mask, lengths)]
-    for chunk in table.select_columns(wanted).iter(min(_CHUNK, most)):
+    wanted = table.select_columns(list({key, mask, lengths} - {None}))
+    for chunk in wanted.iter(min(_CHUNK, most)):
         if mask is None and lengths is not None:
             real.append(chunk[lengths].to_numpy())
         else:
@@ -65,10 +58,11 @@ def read_table(
         stored.append(real[-1] if key is None else _steps(chunk[key]))
         if sum(map(len, real)) >= most:
             break
-    packable = []
-    if key:
-        steps = _steps(first[key])
-        packable = [n for n in lists if n != mask and np.array_equal(_steps(first[n]), steps)]
+    packable = [
+        name
+        for name in lists
+        if key and name != mask and np.array_equal(_steps(first[name]), _steps(first[key]))
+    ]
     if any(named(name).role == "labels" and name not in packable for name in names):
         packable = []
     return key, np.concatenate(real)[:most], np.concatenate(stored)[:most], tuple(packable)

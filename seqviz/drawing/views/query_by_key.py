@@ -63,9 +63,9 @@ def _notes(visibility: Visibility, grids: list[_Grid], *, labelled: bool) -> Ite
     if blocks is not None and (blocks >= 0).sum(1).max() > visibility.starts.shape[1]:
         yield "Steps were changed in blocks."
     if any(grid.unknown.any() for grid in grids):
-        yield "Grey steps (?) were not changed." if labelled else "Grey steps were not changed."
+        yield f"{'Steps with a ?' if labelled else 'Dark grey steps'} were not changed."
     if not labelled:
-        yield "Too big to label: queries run down, keys across. To zoom, pass times=slice(0, 24)."
+        yield "Queries run down, keys across; blue is seen. For labels, pass times=slice(0, 24)."
     if len(grids) < len(rows):
         drawn = listed(rows[[grid.row for grid in grids]])
         yield f"Drew rows {drawn} of {len(rows):,}: pick others with rows=."

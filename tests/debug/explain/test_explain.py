@@ -206,7 +206,7 @@ def test_says_nothing_about_other_errors(framework, _, mistake, tmp_path):
         ("transformers", "Padding(padder())(dataset)", "labels have lengths [2, 4, 1]", (), False),
         ("tensorflow", "tf.constant(lists)", "lengths [2, 4, 1]", (), True),
         ("tensorflow", "ds.padded_batch(3, [])", "shape=(None,), dtype=tf.int64", (), False),
-        ("tensorflow", "parse(record, None, {'b': spec[key]})", "'beats' (length 2", (), True),
+        ("tensorflow", "parse(record, None, {'b': spec[key]})", "lists are ['beats']", (), True),
         ("tensorflow", "layers.GRU(2, name='g')(x[0])", "'g' is a float32 tensor", (), False),
     ],
 )

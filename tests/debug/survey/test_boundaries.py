@@ -54,7 +54,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("buckets", [2, 3, 8, 21])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_pruning_never_loses_the_optimum(shape, buckets):
+def test_boundaries_match_the_textbook_recurrence(shape, buckets):
     lengths = np.sort(SHAPES[shape](np.random.RandomState(buckets)).astype(np.int64))
     assert cells(lengths, best_boundaries(lengths, buckets)) == least_cells(lengths, buckets)
 

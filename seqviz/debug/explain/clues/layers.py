@@ -65,9 +65,9 @@ def rnn_given_lengths(e: Evidence) -> Clue:
 
 
 def rnn_state_fits_other_axis(e: Evidence) -> Clue:
-    rnn, x, state = e.given["self"], e.given["input"], e.given["hx"]
+    shape, state = e.given["input"].shape, e.given["hx"]
     rows = (state[0] if type(state) is tuple else state).shape[1]
-    return not rnn.batch_first and x.ndim == 3 and x.shape[0] == rows != x.shape[1]
+    return not e.given["self"].batch_first and len(shape) == 3 and shape[0] == rows != shape[1]
 
 
 def rnn_other_state(e: Evidence) -> Clue:

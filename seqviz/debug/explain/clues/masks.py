@@ -83,17 +83,17 @@ def mask_lacks_feature_axis(e: Evidence) -> Clue:
 
 
 def mask_lacks_query_axis(e: Evidence) -> Clue:
-    clash = sizes_quoted(e)
-    square = _mask_meets(e, lambda mask, x: mask == (x[0], x[-1]) == (x[0], x[-2]))
-    return any(set(mask.shape) <= clash for mask in _masks(e).values()) and square
+    return _mask_meets(
+        e, lambda mask, x: mask == (x[0], x[-1]) == (x[0], x[-2]) and set(mask) <= sizes_quoted(e)
+    )
 
 
 def mask_other_width(e: Evidence) -> Clue:
-    clash = sizes_quoted(e)
-
     def only_time_differs(mask: Any, x: Any) -> bool:
-        steps_fit = all(m in (1, n) for m, n in zip(mask[2:], x[2:], strict=False))
-        return steps_fit and mask[0] == x[0] and mask[1] != x[1] and {mask[1], x[1]} <= clash
+        steps_fit = mask[2:] in ((), (1,))
+        return (
+            steps_fit and mask[0] == x[0] and mask[1] != x[1] and {mask[1], x[1]} <= sizes_quoted(e)
+        )
 
     return _mask_meets(e, only_time_differs)
 

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ....core.frameworks import is_a, to_numpy
-from ....core.wording import listed
 from ....drawing.show import show
 from ..evidence import Evidence
-from ..sketch import is_tensor
+from ..sketch import is_tensor, sketch
 from . import Clue, Seen, about_images, listing, named
 from .rows import ragged, row_lengths
 
@@ -44,12 +43,8 @@ def reading_padding_values(e: Evidence) -> Clue:
 
 
 def bad_buckets(e: Evidence) -> Clue:
-    bounds, sizes = (
-        np.asarray(e.given["bucket_boundaries"]),
-        np.asarray(e.given["bucket_batch_sizes"]),
-    )
-    whole = all(a.ndim == 1 and (a.dtype.kind in "iu" or not a.size) for a in (bounds, sizes))
-    return not whole or len(sizes) != len(bounds) + 1
+    bounds, sizes = e.given["bucket_boundaries"], e.given["bucket_batch_sizes"]
+    return np.shape(sizes) != (len(bounds) + 1,) or np.array([*bounds, *sizes]).dtype == float
 
 
 def _first_record(e: Evidence) -> Any:
@@ -60,16 +55,8 @@ def _first_record(e: Evidence) -> Any:
 
 def record_contents(e: Evidence) -> Seen:
     record = _first_record(e)
-
-    def kinds(features: Any) -> str:
-        return "/".join(sorted({f.WhichOneof("kind") or "nothing" for f in features}))
-
-    context = [f"{key!r} ({kinds([f])})" for key, f in sorted(record.context.feature.items())]
-    lists = [
-        f"{key!r} (length {len(steps.feature)}, {kinds(steps.feature)})"
-        for key, steps in sorted(record.feature_lists.feature_list.items())
-    ]
-    text = f"The first record has the context {listed(context)}, and the lists {listed(lists)}."
+    context, lists = sorted(record.context.feature), sorted(record.feature_lists.feature_list)
+    text = f"The first record's context has {sketch(context)}, and its lists are {sketch(lists)}."
     return Seen(text, draw=lambda: show([record]))
 
 
@@ -119,9 +106,7 @@ def in_keras_embedding(e: Evidence) -> Clue:
 
 
 def keras_mask_misshapen(e: Evidence) -> Clue:
-    query, value, mask = (e.given[name].shape for name in ("query", "value", "attention_mask"))
-    wanted = (query[0], query[1], value[1])
-    return any(n not in (1, m) for n, m in zip(mask[::-1], wanted[::-1], strict=False))
+    return tuple(e.given["attention_mask"].shape) == tuple(e.given["value"].shape[:2])
 
 
 def after_keras_rnn(e: Evidence) -> Clue:
