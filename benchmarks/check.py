@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections import deque
+from functools import partial
+
 import numpy as np
 import tokenizers
+import torch
 import transformers
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
 import seqviz as sv
@@ -12,23 +17,32 @@ import seqviz as sv
 from .measure import peak_bytes, report, seconds, within
 
 
-def loader_of(batches: int) -> tuple[DataLoader, transformers.PreTrainedTokenizerFast]:
-    """Batches of 16 rows of 50 to 500 tokens, from the collator for causal language models."""
+def word_tokenizer() -> transformers.PreTrainedTokenizerFast:
     words = {f"w{i}": i for i in range(1000)}
     model = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, unk_token="w1"))
-    vocab = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=model, pad_token="w0", eos_token="w2"
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=model, pad_token="w0", unk_token="w1", eos_token="w2"
     )
-    rng = np.random.default_rng(0)
-    rows = [[*rng.integers(3, 1000, n).tolist(), 2] for n in rng.integers(50, 500, 16 * batches)]
-    collate = transformers.DataCollatorForLanguageModeling(vocab, mlm=False)
-    return DataLoader([{"input_ids": row} for row in rows], 16, collate_fn=collate), vocab
+
+
+def padded(rows: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    tensors = [torch.tensor(row) for row in rows]
+    return pad_sequence(tensors, batch_first=True), torch.tensor([len(row) for row in rows])
 
 
 def main() -> None:
-    loader, vocab = loader_of(200)
-    times = seconds(lambda: sv.check(loader, vocab=vocab), lambda: [0 for _ in loader])
-    within("check of a loader of 200 batches", *times, 2)
-    few, many = (peak_bytes(lambda n=n: sv.check(loader, max_batches=n)) for n in (20, 200))
+    rng, vocab = np.random.default_rng(0), word_tokenizer()
+    rows = [[*rng.integers(3, 1000, n).tolist(), 2] for n in rng.integers(50, 500, 16 * 200)]
+    causal = transformers.DataCollatorForLanguageModeling(vocab, mlm=False)
+    loaders = {
+        "transformers' collator": DataLoader(
+            [{"input_ids": r} for r in rows], 16, collate_fn=causal
+        ),
+        "pad_sequence": DataLoader(rows, 16, collate_fn=padded),
+    }
+    for name, loader in loaders.items():
+        times = seconds(partial(sv.check, loader, vocab=vocab), partial(deque, loader, 0))
+        within(f"check of a loader of 200 batches, {name}", *times, 2)
+    few, many = (peak_bytes(partial(sv.check, loader, max_batches=n)) for n in (20, 200))
     sizes = (f"{size / 1e6:.1f} MB" for size in (many, few))
     report("its memory, against 20 batches", *sizes, f"{many / few:.2f}x", "1.5x", many < 1.5 * few)

@@ -17,6 +17,7 @@ from seqviz.drawing.picture import Picture
 from seqviz.drawing.scene import prose, stack
 from seqviz.drawing.views import panels
 from seqviz.drawing.views.visible import Options, VisibleCells
+from tests import chats
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 VOCAB = "0abcdefghijklmnopqrstuvwxyz"
@@ -98,6 +99,11 @@ def influence_report() -> sv.Report:
     return sv.influence(model, batch, causal=True, vocab=words)
 
 
+def loader_report() -> sv.Report:
+    """A fine-tuning loader whose rows are truncated."""
+    return sv.check(chats.loader(max_length=72), vocab=chats.tokenizer())
+
+
 def explorer_film(path: Path) -> None:
     frames, durations = [], []
     with live_lab() as lab:
@@ -148,4 +154,5 @@ if __name__ == "__main__":
     cheat_sheet().save(IMAGES / "layouts.pdf")
     probe_report().save(IMAGES / "probe.png")
     influence_report().save(IMAGES / "influence.png")
+    loader_report().save(IMAGES / "loader.png")
     explorer_film(IMAGES / "explorer.gif")

@@ -1,5 +1,7 @@
 """The views "labels" and "documents", on batches from the real collators."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -99,6 +101,34 @@ def test_the_overview_keeps_the_three_kinds(rows):
     assert str(picture).startswith(f"{trained.sum():,} of {(~padding).sum():,} tokens are trained")
     zoomed = sv.show(batch, rows=slice(0, 1), times=slice(198, 202))
     assert [cell.face.underlined for cell in cells(zoomed)] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("rows", [1, 8, 16])
+def test_long_rows_are_folded_around_their_borders(rows):
+    ids = np.tile(np.arange(1, 651), (rows, 1))
+    ids[:, 600:] = 0
+    batch = {"input_ids": ids, "attention_mask": ids > 0, "labels": np.where(ids > 400, ids, -100)}
+    picture = sv.show(batch)
+    assert picture._scene.height < 900
+    line = r"#\d+  (1 2 3 .*)… (\d+) …(.* 399 400) \[(401 402 .*)… (\d+) …(.* 599 600)\] \(50 × 0\)"
+    found = re.findall(line, str(picture))
+    assert len(found) == rows
+    for start, folded, end in found[0][:3], found[0][3:]:
+        assert int(start.split()[-1]) + int(folded) + 1 == int(end.split()[0])
+    unfolded = sv.show(batch, rows=slice(0, 1), times=slice(0, 600))
+    assert list(tokens(unfolded).values()) == [str(id_) for id_ in range(1, 601)]
+
+
+def test_folded_words_run_together_and_keep_the_space_at_a_border(tokenizer):
+    ids = np.array([tokenizer.encode("the dog saw" + " the cat" * 300)])
+    picture = sv.show(
+        {"input_ids": ids, "labels": np.where(ids == ids[0, 1], -100, ids)}, vocab=tokenizer
+    )
+    assert "#0  the dog [␣saw the cat the cat" in str(picture)
+
+
+def test_the_text_of_bars_gives_the_length_of_each_span():
+    assert "#0  200, [400]   400 trained" in str(sv.show(chat(100, 600)))
 
 
 def test_documents_have_a_colour_each_and_the_collators_positions_and_offsets(tokenizer):

@@ -22,7 +22,7 @@ from .marks import MarkedFinding, from_fault
 from .padding import of_padding
 
 INKS: dict[str, Ink] = {"error": "fault", "warning": "warn", "note": "text"}
-_MOST_LINES, _MOST_TIMES = 16, 24  # drawn of a large batch, around its faults
+_MOST_TEXTS, _MOST_LINES, _MOST_TIMES = 8, 10, 18  # drawn of a large batch, around its faults
 _MISREAD = ("mask-inverted", "mask-disagrees", "side-disagrees", "axes-swapped")
 FindingsByField = dict[tuple, list[MarkedFinding]]  # by the path of the field they are marked on
 
@@ -68,9 +68,7 @@ def _readers_faults(field: Field) -> tuple[Fault, ...]:
 
 
 def _has_own_padding(field: Field, batch: Batch) -> bool:
-    entry = batch.entries.get(field.path)
-    follows = entry is not None and entry.of != field.path
-    return field is batch.main or (field.role == "values" and not follows)
+    return field is batch.main or (field.role == "values" and field.basis != "lead")
 
 
 def _of_field(field: Field, batch: Batch, given: Given) -> Iterator[MarkedFinding]:
@@ -150,9 +148,7 @@ def draw_marked(batch: Batch, found: FindingsByField, options: Options, title: s
         if codes := dict.fromkeys(finding.code for finding in drawn if finding.level == level):
             words = f"{level.capitalize()}: {', '.join(codes)}"
             legend.append(unspoken(prose(words, "strong", ink)))
-    marks = [marks_on(field, found[field.path]) for field in batch.fields]
-    options = _focus(batch, marks, options)
-    each = [replace(options, marks=own) for own in marks]
+    each = _focused(batch, [marks_on(field, found[field.path]) for field in batch.fields], options)
     return stack(draw(batch, each, title), *legend, gap=6)
 
 
@@ -173,26 +169,30 @@ def _is_drawn(marked: MarkedFinding) -> bool:
     return marked.finding.level != "note" or marked.cells is not None
 
 
-def _focus(batch: Batch, marks: list[dict[Ink, np.ndarray]], options: Options) -> Options:
-    """The view, and the part of the batch that fits a screen: where the gravest fault is."""
+def _focused(batch: Batch, marks: list[dict[Ink, np.ndarray]], options: Options) -> list[Options]:
+    """For each field, the part that fits a screen: where the gravest fault is."""
+    main, labels = batch.main, batch.labels
+    grids = len({field.layout.mask.tobytes() for field in batch.fields})
     rows = min(len(field.layout.lengths) for field in batch.fields)
-    if batch.main.layout.has_documents:
-        view, most = "documents", _MOST_LINES // 2
-    elif batch.labels and not batch.labels.of.step_shape:
-        view, most = "labels", _MOST_LINES // 2 // len(batch.all_labels)
+    if main.layout.has_documents:
+        view, most = "documents", _MOST_TEXTS // grids
+    elif labels and not labels.of.step_shape:
+        view, most = "labels", _MOST_TEXTS // grids
     else:
-        view, most = "padded", _MOST_LINES // len(batch.fields)
-    options = replace(options, view=view)
+        lines_up = grids == 1 < len(batch.fields) and all(f.holds_ids for f in batch.fields)
+        view, most = "aligned" if lines_up else "padded", _MOST_LINES // len(batch.fields)
+        if not any(marks) and not lines_up and not fits_labels(main, len(batch.fields)):
+            return [replace(options, view=view)] * len(marks)  # an overview says more than a corner
     gravest = (own[ink] for ink in INKS.values() for own in marks if ink in own)
     worst = next(gravest, np.zeros((rows, 1), bool))[:rows]
-    if view == "padded" and not worst.any() and not fits_labels(batch.main, len(batch.fields)):
-        return options  # an overview says more than a corner would
-    if rows > (most := max(most, 2)):
-        faulty_first = np.argsort(~worst.any(axis=1), kind="stable")
-        options = replace(options, rows=np.sort(faulty_first[:most]))
-    width = min(field.layout.width for field in batch.fields)
-    if view == "padded" and width > _MOST_TIMES:
-        column = int(worst[worst.any(axis=1).argmax()].argmax())
-        start = max(0, min(column - _MOST_TIMES // 2, width - _MOST_TIMES))
-        options = replace(options, times=slice(start, start + _MOST_TIMES))
-    return options
+    faulty_first = np.argsort(~worst.any(axis=1), kind="stable")
+    options = replace(options, view=view, rows=np.sort(faulty_first[: max(most, 2)]))
+    column = worst[faulty_first[0]].argmax() if worst.size else 0
+    each = []
+    for field, own in zip(batch.fields, marks, strict=True):
+        start = max(0, min(column - _MOST_TIMES // 2, field.layout.width - _MOST_TIMES))
+        is_source = field is main and field.holds_ids and labels and labels.of.path != main.path
+        is_grid = view in ("padded", "aligned") or is_source  # text is folded instead
+        times = slice(start, start + _MOST_TIMES) if is_grid else None
+        each.append(replace(options, marks=own, times=times))
+    return each

@@ -87,6 +87,7 @@ class LoaderCheck:
             )
         self.findings.sort(key=lambda finding: LEVELS.index(finding.level))
         self.verdict = verdict(self.findings, self.typical and self.typical.batch)
+        self.verdict += " Whether these are the right rows, only you can tell."
         self.caveats = first_notes(self._caveats)
 
     def _add(self, raw: Any) -> None:

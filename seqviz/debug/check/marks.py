@@ -10,7 +10,7 @@ from ...core.errors import Fault
 from ...core.wording import count, listed
 from ..report import Finding, Level
 
-_MAY_BE_RIGHT = ("pad-unused", "positions-unclear", "labels-shape")
+_MAY_BE_RIGHT = ("positions-unclear", "labels-shape")
 
 
 class MarkedFinding(NamedTuple):

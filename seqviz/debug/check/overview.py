@@ -9,21 +9,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.reading import Labels
 from ...core.wording import count
 from ...drawing.fonts import text_width
-from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, beside, drawing, prose, stack
-from ...drawing.views import Options, titled
+from ...drawing.scene import (
+    Cell,
+    Face,
+    Ink,
+    Item,
+    Label,
+    Raster,
+    Scene,
+    beside,
+    drawing,
+    prose,
+    stack,
+    unspoken,
+)
+from ...drawing.views import Options, options_by_field, titled
 from ...drawing.views.labels import LEGEND, trained_ends, underlining
 from ...drawing.views.text_rows import FOLDS, Word, flow, folded, spans_of
 from ...drawing.views.visible import VisibleCells
 from .batch import INKS, FindingsByField, marks_on
 from .counts import Row, counted_field, trained_in
-from .labels import are_masked_lm
 from .loader import LoaderCheck
 
 _BAR, _PITCH = 170, 26
-_BINS, _BIN, _TALLEST = 16, 10, 84
+_BINS, _SPREAD, _TALLEST = 16, 160, 84  # of a histogram
 _PROSE = 1000
 _KEPT, _SPANS = 7, 3  # words at each end of a span, and spans at each end of a row
 
@@ -39,18 +50,9 @@ class Share(NamedTuple):
 def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Scene:
     tally, is_cut = checked.tally, checked.tally.looks_cut()
     read = f"{count(checked.rows, 'row')} in {count(checked.batches, 'batch')}"
-    heading = f"What is {'trained' if tally.trained else 'held'} in {read}"
-    advice = "Whether these are the right rows, only you can tell."
-    above = stack(
-        titled(title, options.undrawable),
-        prose(heading, "heading" if title else "title"),
-        drawing(
-            [Label(0, 10, f"{checked.verdict} {advice}", "body", "muted", "start")],
-            text_width(f"{checked.verdict} {advice}", "body"),
-            20,
-            advice,  # the report's own words give the verdict
-        ),
-    )
+    heading = f"What is trained in {read}" if tally.trained else f"What is in {read}"
+    verdict = unspoken(prose(checked.verdict, ink="muted", width=_PROSE))
+    above = stack(titled(title, options.undrawable), prose(heading, "title"), verdict)
     figures = _bars(list(_shares(checked, is_cut)))
     for name, sizes, ink in ("Lengths", tally.lengths, "fault"), ("Trained", tally.trained, 0):
         if sizes:
@@ -89,14 +91,13 @@ def _bars(shares: list[Share]) -> Scene:
     lines, right = [], 0.0
     for line, (name, part, whole, ink, remark) in enumerate(shares):
         y, share = _PITCH * line, part / max(whole, 1)
+        filled = (np.arange(_BAR)[None] < _BAR * share).astype(np.uint8)
         figure = f"{part:,} of {whole:,} ({share:.1%}){remark}"
         items += [
             Label(0, y + 10, name, "body", anchor="start"),
-            Cell(left, y, _BAR, 20, Face("", tint=0.4, faded=True)),
+            Raster(left, y, _BAR, 20, filled, (Face("", tint=0.12), Face("", ink, tint=1))),
             Label(left + _BAR + 8, y + 10, figure, "body", ink if remark else "text", "start"),
         ]
-        if part:
-            items.append(Cell(left, y, max(3, _BAR * min(share, 1)), 20, Face("", ink, tint=1)))
         lines.append(f"{name}: {figure}")
         right = max(right, left + _BAR + 8 + text_width(figure, "body"))
     return drawing(items, right, _PITCH * len(shares), "\n".join(lines))
@@ -105,20 +106,21 @@ def _bars(shares: list[Share]) -> Scene:
 def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
     """A histogram, whose last bin ends at the greatest size."""
     sizes, rows = np.array(sorted(rows_by_size.items())).T
-    heights = np.bincount((sizes[-1] - sizes) // (sizes[-1] // _BINS + 1), rows)
-    width, floor = _BINS * _BIN, _TALLEST + 24
+    step = sizes[-1] // _BINS + 1
+    heights = np.bincount((sizes[-1] - sizes) // step, rows)
+    pitch, floor = _SPREAD / (sizes[-1] // step + 1), _TALLEST + 24
     items: list[Item] = [
         Label(0, 10, name, "heading", anchor="start"),
         Label(0, floor + 10, "0", "small", "muted", "start"),
-        Label(width, floor + 10, f"{sizes[-1]:,}", "small", "muted", "end"),
+        Label(_SPREAD, floor + 10, f"{sizes[-1]:,}", "small", "muted", "end"),
     ]
     for place in np.flatnonzero(heights):
         height = max(2, _TALLEST * heights[place] / heights.max())
         face = Face("", 0 if place else last_ink, tint=1)
-        items.append(Cell(width - _BIN * (place + 1), floor - height, _BIN - 1, height, face))
+        items.append(Cell(_SPREAD - pitch * (place + 1), floor - height, pitch - 1, height, face))
     median = sizes[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
     words = f"{name}: {sizes[0]:,} to {sizes[-1]:,} a row, median {median:,}"
-    return drawing(items, width, floor + 20, words)
+    return drawing(items, _SPREAD, floor + 20, words)
 
 
 def _shown_rows(checked: LoaderCheck) -> list[tuple[str, Row, FindingsByField]]:
@@ -143,9 +145,10 @@ def _shown_rows(checked: LoaderCheck) -> list[tuple[str, Row, FindingsByField]]:
 def _row(
     checked: LoaderCheck, name: str, row: Row, marked: FindingsByField, options: Options
 ) -> Scene:
-    """Under its figures; and separate targets under their source."""
-    main, labels, field = row.batch.main, row.batch.labels, counted_field(row.batch)
-    heading = f"{name}: {count(field.layout.lengths[row.index], 'token')}"
+    """Under its figures. Of two inputs, or a source and its targets, both are drawn."""
+    labels, field = row.batch.labels, counted_field(row.batch)
+    noun = "token" if field.holds_ids else "step"
+    heading = f"{name}: {count(field.layout.lengths[row.index], noun)}"
     if field.layout.has_documents:
         heading += f" in {count(field.layout.documents[row.index].max() + 1, 'document')}"
     if labels:
@@ -153,20 +156,23 @@ def _row(
         end = checked.tally.end
         if checked.tally.kind == "text" and end is not None:
             heading += "" if trained_ends(labels, end)[row.index].any() else ", but no end token"
+    batch = row.batch
+    inputs = [batch.main, field, *(other for other in batch.fields if other.role == "values")]
+    each = {
+        f.path: VisibleCells(f, replace(own, marks=marks_on(f, marked.get(f.path, []))))
+        for f, own in options_by_field(batch, options).items()
+    }
     lines = []
-    for drawn in {main.path: main, field.path: field}.values():
-        is_spelled = drawn is main or main.tokenized or not main.holds_ids
-        vocab = options.vocab if is_spelled else options.tags
-        own = replace(options, vocab=vocab, marks=marks_on(drawn, marked.get(drawn.path, [])))
-        lines.append(_words(VisibleCells(drawn, own), labels if drawn is field else None, row))
+    for path in list(dict.fromkeys(drawn.path for drawn in inputs if drawn.path in each))[:2]:
+        if labels and path == field.path:
+            tags = each.get(labels.field.path) if labels.field and labels.kind == "tags" else None
+            lines.append(_words(each[path], labels.scored, tags, row))
+        else:
+            lines.append(_words(each[path], np.zeros_like(each[path].layout.mask), None, row))
     return stack(prose(heading, "heading", width=_PROSE), *lines, gap=2)
 
 
-def _words(visible: VisibleCells, labels: Labels | None, row: Row) -> Scene:
-    scored, tags = labels.scored if labels else np.zeros_like(visible.layout.mask), None
-    if labels and labels.field and labels.kind == "tags":
-        names = visible.options.vocab if are_masked_lm(labels) else None
-        tags = VisibleCells(labels.field, Options(vocab=visible.options.tags or names))
+def _words(visible: VisibleCells, scored: np.ndarray, tags: VisibleCells | None, row: Row) -> Scene:
     spans, style = spans_of(visible, row.index, scored), underlining(scored, tags)
     left_out = spans[_SPANS:-_SPANS] if len(spans) > 2 * _SPANS + 1 else []
     words = folded(visible, row.index, spans[:_SPANS] if left_out else spans, style, _KEPT)

@@ -27,6 +27,10 @@ def of_padding(field: Field, how: ReadOptions) -> Iterator[MarkedFinding]:
         if found := found or _stray_values(field, named, how):
             yield found
             return
+    elif field.basis == "pad" and named is not None and not field.layout.padding_share:
+        other = field.trailing_value()
+        if other is not None and (how.pad is not None or other == 0):
+            yield _unused(named, other, field.equals(other))
     pad = field.padding_value() if how.pad is None else how.pad
     if pad is None or pad == how.special("eos"):
         return
@@ -111,6 +115,14 @@ def _is_padded_with(field: Field, pad: Any) -> bool:
     return bool(is_pad.any() and side_of(is_pad))
 
 
+def _unused(pad: Any, other: Any, cells: np.ndarray) -> MarkedFinding:
+    message = (
+        f"The pad value is {brief(pad)}, but the rows are padded with {brief(other)}, at {{}}."
+    )
+    fix = "Pad, mask, and set padding_idx and ignore_index with one and the same value."
+    return in_cells("pad-unused", "warning", message, fix, cells)
+
+
 def _stray_values(field: Field, pad: Any, how: ReadOptions) -> MarkedFinding | None:
     """Unless the user names a pad value, padding may hold any one value."""
     other = field.padding_value()
@@ -119,9 +131,7 @@ def _stray_values(field: Field, pad: Any, how: ReadOptions) -> MarkedFinding | N
     if not (stray := ~field.layout.mask & ~field.equals(pad)).any():
         return None
     if other is not None and stray.sum(axis=1).max() > 1:
-        message = f"pad is {brief(pad)}, but the padding holds {brief(other)}, at {{}}."
-        fix = "Pad, mask, and set padding_idx and ignore_index with one and the same value."
-        return in_cells("pad-unused", "warning", message, fix, stray)
+        return _unused(pad, other, stray)
     message = (
         f"Values other than the pad value {brief(pad)} stand outside the {field.basis}, at {{}}. "
         "Packing or masking drops them."

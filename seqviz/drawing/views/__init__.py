@@ -25,6 +25,7 @@ __all__ = [
     "captions",
     "draw",
     "fits_labels",
+    "options_by_field",
     "titled",
     "view_of",
     "views_for",
@@ -37,7 +38,7 @@ _PROSE = 760
 
 def draw(batch: Batch, options: Options | list[Options], title: str | None = None) -> Scene:
     """A list holds options for each field."""
-    each = _options_by_field(batch, options)
+    each = options_by_field(batch, options)
     first = next(iter(each.values()))
     above, said = titled(title, first.undrawable, first.width), set[Remark]()
     if asked := next((field for field in each if field.question), None):
@@ -85,7 +86,7 @@ def titled(title: str | None, undrawable: Container[str] = (), width: float = MA
     return prose("\n".join(lines), "title", width=min(width, _PROSE))
 
 
-def _options_by_field(batch: Batch, options: Options | list[Options]) -> ByField:
+def options_by_field(batch: Batch, options: Options | list[Options]) -> ByField:
     """With the view chosen, and the vocabulary left to the tokens, not the tags beside them."""
     each = options if isinstance(options, list) else [options] * len(batch.fields)
     whole = [field for field in batch.fields if "int" in field.dtype]

@@ -38,14 +38,11 @@ def draw_documents(visible: VisibleCells, scored: np.ndarray | None) -> Scene:
         own = documents[np.ix_(rows, visible.columns[:: -(-len(visible.times) // across)])]
         return np.where(own < 0, _COLOURS, (before[rows, None] + own) % _COLOURS).astype(np.uint8)
 
-    def in_short(row: int) -> str:
-        return f"lengths {listed(np.diff(borders[before[row] : before[row + 1] + 1]), 8)}"
-
     word_legend = "A colour is a document. Above: its offset. Below: each step's position in it."
     if scored is not None:
         word_legend += " Underlined: trained."
     bar_legend = "A colour is a document, and a pixel may stand for many steps. Grey: padding."
-    style = RowStyle(word, scored, note, pixels, _KEY, in_short, word_legend, bar_legend)
+    style = RowStyle(word, scored, note, pixels, _KEY, word_legend, bar_legend)
     caption = f"offsets = {listed(borders, 10)}   (cu_seqlens, over real steps)"
     above = prose(caption, "mono", "muted", visible.options.width)
     return stack(above, text_rows(visible, style), gap=8)

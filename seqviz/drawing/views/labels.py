@@ -8,7 +8,6 @@ from ...core.layout import mask_of
 from ...core.reading import Labels
 from ...core.wording import count
 from ..scene import Face, Ink, Scene
-from .bars import runs
 from .overview import IMAGE_HEIGHT, averaged
 from .text_rows import Restyle, RowStyle, Word, text_rows
 from .visible import VisibleCells
@@ -77,13 +76,6 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
         kinds = [held == 0, share == 0, share < held]
         return np.select(kinds, [_PADDING, _READ, _PARTLY], _TRAINED).astype(np.uint8)
 
-    def in_short(row: int) -> str:
-        real, trained = visible.real(row), scored[row, window]
-        kinds = {"read": real & ~trained, "trained": trained, "padding": ~real & ~trained}
-        spans = sorted((a, b, kind) for kind, flags in kinds.items() for a, b in runs(flags))
-        parts = [f"{kind} t{visible.times[a]}-t{visible.times[b - 1]}" for a, b, kind in spans[:6]]
-        return ", ".join(parts) + (f", and {len(spans) - 6:,} more runs" if spans[6:] else "")
-
     word_legend = LEGEND
     if tags:
         word_legend += " Below a token: its label."
@@ -92,6 +84,4 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
     elif labels.kind == "next-token" and window.start == 0:
         word_legend += "\nThe first column is never trained: nothing comes before it."
     bar_legend = "Blue: trained, or partly where paler. Empty: only read. Grey: padding."
-    return text_rows(
-        visible, RowStyle(word, scored, note, pixels, _KEY, in_short, word_legend, bar_legend)
-    )
+    return text_rows(visible, RowStyle(word, scored, note, pixels, _KEY, word_legend, bar_legend))

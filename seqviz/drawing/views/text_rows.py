@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.layout import document_starts
+from ...core.wording import listed
 from ..fonts import text_width, wrap
 from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
 from .bars import Bar, bars
@@ -19,9 +20,10 @@ from .overview import image, marked
 from .panels import index_of
 from .visible import VisibleCells
 
-FOLDS = '"… 28 …" stands for 28 tokens.'
+FOLDS = '"… 28 …" stands for 28 steps that are not drawn.'
 _MAX_WORDS, _MAX_WORD_ROWS, _MAX_BARS = 1600, 64, 24
-_AT_A_GLANCE = 400  # so many words are never reduced to bars
+_AT_A_GLANCE = 400  # more words are folded, unless the user has zoomed in on them
+_MAX_CELLS, _MAX_SPANS = 20_000, 130  # more would not fit, and take long to spell
 _SCREEN = 760  # the height that folded rows must fit
 _KEPT = 8, 5, 3  # words on each side of a border: the most that fit
 _ZOOM = "To read the words, pass rows=slice(0, 4), times=slice(0, 200)."
@@ -47,7 +49,6 @@ class RowStyle(NamedTuple):
     note: Callable[[int], tuple[str, Ink]]  # at the end of a row
     pixels: Callable[[np.ndarray, int], np.ndarray]  # for these rows, so many pixels across
     key: tuple[Face, ...]  # of those pixels
-    in_short: Callable[[int], str]  # what a row's bar shows
     word_legend: str
     bar_legend: str
 
@@ -60,35 +61,27 @@ def text_rows(visible: VisibleCells, style: RowStyle) -> Scene:
     if not visible.times:
         return over(Scene(), "No row has a step.")
     notes, whole = {row: style.note(row) for row in rows}, None
-    steps = sum(int(visible.real(row).sum()) for row in rows)
-    is_zoomed = visible.options.times is not None
-    if steps <= (_MAX_WORDS if is_zoomed else _AT_A_GLANCE) and len(rows) <= _MAX_WORD_ROWS:
-        lines = {
-            row: _words(visible, row, style.word) for row in rows if visible.columns.size < 1e4
-        }
-        if 0 < sum(map(len, lines.values())) <= 2 * _MAX_WORDS:
-            whole = flow(lines, notes, room)
-            if whole.height <= _SCREEN or is_zoomed:
-                return over(whole, style.word_legend)
-    spans = {row: spans_of(visible, row, style.scored) for row in rows[:_MAX_BARS]}
-    if len(rows) <= _MAX_BARS and sum(map(len, spans.values())) <= _AT_A_GLANCE:
-        for kept in _KEPT:
-            lines = {row: folded(visible, row, spans[row], style.word, kept) for row in rows}
-            if (scene := flow(lines, notes, room)).height <= _SCREEN:
-                return over(scene, f"{style.word_legend}\n{FOLDS} Pass times= to unfold them.")
-    if whole:
-        return over(whole, style.word_legend)
-    visible.addresses.clear()
-    return over(_overview(visible, style), f"{style.bar_legend}\n{_ZOOM}")
+    most = _MAX_WORDS if visible.options.times else _AT_A_GLANCE
+    is_few = len(rows) <= _MAX_WORD_ROWS and len(rows) * len(visible.times) <= _MAX_CELLS
+    if is_few and sum(visible.real(row).sum() for row in rows) <= most:
+        lines = {row: _words(visible, row, style.word) for row in rows}
+        whole = over(flow(lines, notes, room), style.word_legend)
+        if whole.height <= _SCREEN or visible.options.times:
+            return whole
+    spans = {row: spans_of(visible, row, style.scored) for row in rows}
+    for kept in _KEPT if sum(map(len, spans.values())) <= _MAX_SPANS else ():
+        lines = {row: folded(visible, row, spans[row], style.word, kept) for row in rows}
+        if (scene := flow(lines, notes, room)).height <= _SCREEN:
+            return over(scene, f"{style.word_legend}\n{FOLDS} To see them, pass times=.")
+    return whole or over(_overview(visible, style), f"{style.bar_legend}\n{_ZOOM}")
 
 
 def spans_of(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list[range]:
     """The columns between borders: of padding, of documents, of what is trained or marked."""
-    flags = [visible.layout.mask, *visible.options.marks.values()]
-    if scored is not None:
-        flags.append(scored)
-    is_border = np.diff([cells[row, visible.columns] for cells in flags]).any(axis=0)
-    is_border |= document_starts(visible.layout)[row, visible.columns[1:]]
+    flags = visible.layout.mask, scored, *visible.options.marks.values()
+    is_border = np.diff([f[row, visible.columns] for f in flags if f is not None]).any(axis=0)
+    if visible.layout.has_documents:
+        is_border |= document_starts(visible.layout)[row, visible.columns[1:]]
     return [visible.times[a:b] for a, b in pairwise([0, *np.flatnonzero(is_border) + 1, None])]
 
 
@@ -102,21 +95,15 @@ def folded(
         part.addresses = visible.addresses
         return _words(part, row, word)
 
-    def fold(times: range, text: str) -> list[Word]:
-        return [
-            Word(
-                face._replace(text=text.format(len(times), face.text.removeprefix("1 × "))), column
-            )
-            for face, column, *_ in words(times[:1])
-        ]
-
     pieces = []
     for span in filter(len, spans):
         if not visible.layout.mask[row, span.start] and visible.field.padding_value() is not None:
-            pieces.append(fold(span, "{:,} × {}"))
+            (first,) = words(span[:1])
+            pieces.append([_with_text(first, first.face.text.replace("1", f"{len(span):,}", 1))])
         elif len(span) > 2 * kept + 3:
-            between = fold(span[kept:-kept], " … {:,} … ")
-            pieces.append(words(span[:kept]) + between + words(span[-kept:]))
+            start = words(span[:kept])
+            fold = [_with_text(word, f" … {len(span) - 2 * kept:,} … ") for word in start[-1:]]
+            pieces.append(start + fold + words(span[-kept:]))
         else:
             pieces.append(words(span))
     has_spaces = any("␣" in one.face.text for piece in pieces for one in piece)
@@ -124,14 +111,17 @@ def folded(
     return [one for piece in pieces if piece for one in _run_together(piece, glue, room)]
 
 
-def _run_together(words: list[Word], glue: str, room: float) -> Iterator[Word]:
+def _run_together(words: list[Word], glue: str, room: float) -> list[Word]:
     if any(word.above or word.below for word in words):
-        yield from words
-        return
+        return words
     text = glue.join(word.face.text for word in words)
     text = re.sub("(?<=.)[␣ ]+(?=.)", " ", text)  # at a border, a space stays visible
-    for line in wrap(text, "cell", room):
-        yield Word(words[0].face._replace(text=line, token=None), words[0].column)
+    return [_with_text(words[0], line) for line in wrap(text, "cell", room)]
+
+
+def _with_text(word: Word, text: str) -> Word:
+    """A word that looks like this one, and stands for no single token."""
+    return Word(word.face._replace(text=text, token=None), word.column)
 
 
 def _words(visible: VisibleCells, row: int, restyle: Restyle) -> list[Word]:
@@ -210,10 +200,22 @@ def _in_text(words: Sequence[Word]) -> str:
     )
 
 
+def _in_short(visible: VisibleCells, row: int, scored: np.ndarray | None) -> str:
+    """The lengths of a row's first spans, in the brackets that their words would have."""
+    parts = []
+    for span in spans_of(visible, row, scored):
+        text = f"{len(span):,}" if visible.layout.mask[row, span.start] else f"({len(span):,})"
+        parts.append(f"[{text}]" if scored is not None and scored[row, span.start] else text)
+    return listed(parts, 8)[1:-1]
+
+
 def _overview(visible: VisibleCells, style: RowStyle) -> Scene:
     rows, times = visible.rows, visible.times
     notes = {row: style.note(row) for row in rows[:_MAX_BARS].tolist()}
-    said = [f"#{row}  {style.in_short(row)}   {text}" for row, (text, _) in notes.items()]
+    said = [
+        f"#{row}  {_in_short(visible, row, style.scored)}   {text}"
+        for row, (text, _) in notes.items()
+    ]
     room = min(
         visible.options.width - max(text_width(t, "mono") for t, _ in notes.values()) - 60, 840
     )

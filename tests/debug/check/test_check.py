@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pack_sequen
 
 import seqviz as sv
 from tests.containers import CONTAINERS, LENGTHS, example, numbered, padded, ragged, tensors
-from tests.pictures import cells
+from tests.pictures import assert_tidy, cells
 
 X = [[1, 2, 3], [4, 0, 0]]
 NAN = float("nan")
@@ -122,6 +122,8 @@ def assert_finds(code, level, batch, how, rows):
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize(("code", "level", "batch", "how", "rows"), PADDED)
 def test_each_fault_of_a_padded_batch_is_found_alone(wrapper, code, level, batch, how, rows):
+    if wrapper == "torch" and "lengths" not in how:
+        how = {"batch_first": True} | how
     assert_finds(code, level, WRAPPERS[wrapper](batch), how, rows)
 
 
@@ -159,7 +161,10 @@ IDS = torch.tensor([[101, 7, 8, 102], [101, 9, 102, 0]])
         ),
         ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 5, 1]))}, {}),
         ({"src": padded(numbered([4, 2, 3])), "tgt": padded(numbered([2, 4, 1]))}, {}),
-        ({"tokens": IDS, "tags": torch.tensor([[0, 1, 0, 0], [2, 0, 0, -100]])}, {}),
+        (
+            {"tokens": IDS, "tags": torch.tensor([[0, 1, 0, 0], [2, 0, 0, -100]])},
+            {"batch_first": True},
+        ),
         ({"tokens": tf.constant(IDS), "tags": tf.constant([[0, 1, 0, 0], [2, 0, 0, 0]])}, {}),
     ],
 )
@@ -200,8 +205,66 @@ def test_the_verdict_says_what_it_rests_on():
 
     assert "pass pad= to check" in words(STALE, [4, 2, 1])
     assert "pad=" not in words(STALE, [2, 4, 1])
-    assert "Assumed the pad value 0" in words((STALE, torch.tensor([3, 5, 2])))
-    assert "pass key=0" in words([STALE, STALE])
+    assert words(STALE, [2, 4, 1]) == "The ids and lengths agree."
+    assert "no mask, lengths or labels to compare" in words(STALE)
+
+
+def test_the_readers_question_is_an_error():
+    batch = torch.tensor([[0, 713, 16, 2, 1, 1], [0, 100, 101, 102, 103, 2]])
+    with pytest.raises(ValueError, match="pad=") as asked:
+        sv.describe(batch)
+    (finding,) = sv.check(batch).findings
+    assert (finding.level, f"{finding.message}\n{finding.fix}") == ("error", str(asked.value))
+    assert sv.check(batch, pad=1).ok
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("pad", [0, 1])
+def test_an_inverted_mask_when_no_row_is_full(pad, side):
+    keep = (np.arange(16) < np.array([[5], [9], [7]]))[:, ::side]
+    ids = np.where(keep, np.random.default_rng(0).integers(5, 999, keep.shape), pad)
+    assert sv.check({"input_ids": ids, "attention_mask": keep}).ok
+    report = sv.check({"input_ids": ids, "attention_mask": ~keep})
+    assert [finding.code for finding in report.findings] == ["mask-inverted"]
+
+
+def test_lengths_that_count_the_padding_are_told_the_right_ones():
+    ids = np.where(np.arange(12) < np.array([[3], [7], [2], [5]]), np.arange(3, 15), 1)
+    report = sv.check(ids, (ids != 0).sum(1), pad=1)
+    assert not report.ok and "[3, 7, 2, 5]" in report.findings[0].message
+
+
+def test_the_lengths_of_other_rows():
+    x, lengths = sv.to_tensor([[5, 6, 7, 8], [5, 6], [4, 3, 2]])
+    assert sv.check(x, lengths).ok and not sv.check(x, lengths[[1, 2, 0]]).ok
+
+
+def tagged(rows, longest):
+    lengths = torch.linspace(longest, 3, rows).long()
+    words = torch.arange(1, longest + 1) * (torch.arange(longest) < lengths[:, None])
+    return words, (words % 3).masked_fill(words == 0, -100), lengths
+
+
+@pytest.mark.parametrize("longest", [20, 60, 600])
+@pytest.mark.parametrize("record", ["tagger", "translation", "tokenizer", "bare"])
+def test_one_picture_fits_one_screen(record, longest):
+    words, tags, lengths = tagged(16, longest)
+    batch = {
+        "tagger": (words, tags, lengths),
+        "translation": {"src": words.flip(0), "tgt": words},
+        "tokenizer": {"input_ids": words, "token_type_ids": words * 0, "attention_mask": words > 0},
+        "bare": (words, lengths),
+    }[record]
+    report = sv.check(batch, vocab="word{}".format, tags="ABC")
+    assert report.ok and report._picture._scene.height < 900
+    assert_tidy(report._picture._scene)
+    assert record != "tagger" or "word1/B word2/C word3/A" in str(report)
+
+
+def test_words_were_sorted_and_their_tags_were_not():
+    words, tags, lengths = tagged(6, 9)
+    (finding,) = sv.check((words, tags.flip(0), lengths)).findings
+    assert (finding.code, finding.level) == ("labels-of-other-rows", "warning")
 
 
 @pytest.mark.parametrize("pad", [None, 0])

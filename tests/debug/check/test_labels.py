@@ -136,6 +136,7 @@ def test_the_fault_is_found_alone_and_not_in_its_right_twin(name, framework):
     report = sv.check(batch, **how)
     assert faults(report) == {code: ("warning", rows)}
     assert not report.ok and sv.check(batch, strict=False, **how).ok
+    assert not re.search(r"\n|sv\.", report.findings[0].fix), "a fix is words"
     assert sv.check(batch | {"labels": make(expected.numpy())}, **how).ok
 
 
@@ -213,9 +214,47 @@ def test_positions_that_run_on_across_documents():
     assert faults(sv.check({**OFFSETS, "position_ids": FLAT["position_ids"]})) == {}
 
 
-def test_choices_that_are_read_as_time_are_said_to_be():
-    batch = {name: torch.stack([entry, entry], 1) for name, entry in text().items()}
-    assert "if it holds choices" in str(sv.check(batch))
+def test_an_id_that_the_tokenizer_lacks():
+    batch = text([[5, 500, END], ROWS[0]])
+    assert faults(sv.check(batch, vocab=VOCAB)) == {"ids-invalid": ("warning", (0,))}
+
+
+def test_left_padded_ids_need_a_mask():
+    batch = text(side="left")
+    assert sv.check(batch, vocab=VOCAB).ok
+    del batch["attention_mask"]
+    assert faults(sv.check(batch, vocab=VOCAB)) == {"left-padded": ("warning", (0, 2))}
+
+
+def test_padding_at_both_ends_is_a_note():
+    ids = torch.cat([padded(ROWS, side="left"), padded(ROWS)], dim=1)
+    report = sv.check({"input_ids": ids, "attention_mask": ids > 0})
+    assert [(f.code, f.level) for f in report.findings] == [("left-padded", "note")]
+
+
+def test_a_first_token_that_is_predicted_from_padding_is_a_marked_note():
+    batch = {**text(side="left"), "labels": padded(ROWS, -100, "left")}
+    report = sv.check(batch)
+    assert report.ok and "[»5« 9 4" in str(report) and "[»15« 6" in str(report)
+    assert [f.rows for f in report.findings if f.code == "predicted-from-padding"] == [(0, 2)]
+
+
+def test_targets_may_outnumber_the_frames_outside_ctc():
+    batch = {
+        "frames": torch.randn(2, 4, 5),
+        "frame_lengths": tensor([3, 4]),
+        "targets": tensor([[1, 2, 3, 4, 5, 6], [1, 2, 3, 0, 0, 0]]),
+        "target_lengths": tensor([6, 3]),
+    }
+    report = sv.check(batch)
+    assert report.ok and "too-few-frames" in str(report)
+
+
+def test_tags_that_stop_short_of_their_words_are_found_once_they_are_called_tags():
+    batch = {**text(), "labels": padded([[1] * (len(row) - 1) for row in ROWS], -100)}
+    batch["labels"] = torch.nn.functional.pad(batch["labels"], (0, 1), value=-100)
+    assert "read as the targets" in str(sv.check(batch))
+    assert set(faults(sv.check(batch, tags="OX"))) == {"labels-shape"}
 
 
 def test_truncation_cuts_off_the_answer():
