@@ -12,8 +12,8 @@ from tests.lessons import run
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
-# A lesson's own check that two results agree, with the answer no.
-DISAGREES = re.compile(r"(agree|equals)[^:\n]*: +False")
+# A lesson's own check that two results agree, with the answer no; or a question for a picture.
+AMISS = re.compile(r"(agree|equals)[^:\n]*: +False|Which reading is right")
 
 
 def lesson(number):
@@ -49,7 +49,7 @@ def verdicts(text, heading):
 def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
     _, text = as_written(number)
     assert " show every pitfall." in text
-    assert not DISAGREES.search(text)
+    assert not AMISS.search(text)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
 def test_right_code_stays_right_on_other_data_and_a_hidden_pitfall_is_named(number, own, hidden):
     _, text = with_data(number, *own)
     assert len(re.findall(r"^Your \w+ hide ", text, re.MULTILINE)) == hidden
-    assert not DISAGREES.search(text)
+    assert not AMISS.search(text)
 
 
 def test_only_the_model_that_is_trained_on_its_end_token_stops():
