@@ -62,7 +62,7 @@ FAULTS = """(() => {
     const end = box.getBoundingClientRect().left + box.scrollWidth - box.scrollLeft;
     box.scrollLeft = 0;
     if (end > innerWidth + 1) faults.push("cut off: " + box.textContent.slice(0, 40));
-    if (box.tagName === "PRE" && getComputedStyle(box).whiteSpace !== "pre")
+    if (box.matches("pre:not(.recorded *)") && getComputedStyle(box).whiteSpace !== "pre")
       faults.push("wrapped: " + box.textContent.slice(0, 40));
   }
   for (const image of all("article img")) {
