@@ -81,9 +81,12 @@ def test_the_space_bar_goes_through_slides_that_fit_and_unfolds_each_answer(page
 def test_the_notes_time_a_class_of_90_minutes_and_open_in_a_window(page):
     assert page.evaluate("Reveal.getConfig().totalTime") == 90 * 60
     assert "to 90." in page.locator("aside.notes").last.text_content()
+    page.keyboard.press("Space")
     with page.expect_popup() as opened:
         page.keyboard.press("s")
-    expect(opened.value.locator(".speaker-controls-notes")).to_contain_text("Minutes 0 to 1.")
+    copy = opened.value.frame_locator("#current-slide iframe")
+    expect(copy.locator("section.present h2")).to_have_text(HEADINGS[1])
+    expect(opened.value.locator(".speaker-controls-notes")).to_contain_text("Minutes 1 to 3.")
 
 
 def test_a_slider_keeps_the_arrow_keys_but_not_those_of_a_remote(page):
@@ -116,6 +119,10 @@ def test_on_a_phone_a_tap_moves_a_widget_and_the_slides(browser, slides):
 
 
 def test_it_prints_a_page_for_each_slide_with_its_answer(page):
+    page.emulate_media(media="print")  # as from the browser's menu
+    expect(page.locator(".picture > svg").last).to_be_visible()
+    page.emulate_media(media="null")
+
     page.add_init_script("print = () => (window.printed = true)")
     page.keyboard.press("Control+p")
     page.wait_for_function("window.printed")
