@@ -13,7 +13,20 @@ from PIL import Image
 import seqviz as sv
 from seqviz.drawing.painters import glyphs, mpl
 
-from .measure import batch_of, faster, peak_bytes, report, seconds, within
+from .measure import batch_of, faster, report, seconds, within
+
+# In a process of its own, by the kernel's count, since tracemalloc cannot see torch's memory.
+_PEAK = """
+import re, torch, seqviz as sv
+peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+x, lengths = torch.ones(256, 512, 1024), torch.arange(512, 0, -2)
+for row, length in zip(x, lengths):
+    row[length:] = 0
+sv.show(x[:8, :12, :8], [12] * 8)._repr_mimebundle_()  # a first, small picture pays for the imports
+before = peak()
+sv.show(x, lengths)._repr_mimebundle_()
+print(peak() - before, x.nbytes)
+"""
 
 
 def by_hand(ax, batch, lengths, labelled=True):
@@ -47,14 +60,9 @@ def picture(rows: int, steps: int, target: float, *, labelled: bool) -> bytes:
 
 
 def memory() -> None:
-    # NumPy, because tracemalloc sees its allocations and not torch's. The code path is the same.
-    _, lengths = batch_of(256, 512)
-    tensor = np.ones((256, 512, 1024), np.float32)
-    tensor *= (np.arange(512) < lengths[:, None])[..., None]
-    extra = peak_bytes(lambda: sv.show(tensor, lengths)._repr_mimebundle_())
-    sizes = (f"{size / 1e6:,.0f} MB" for size in (extra, tensor.nbytes))
-    share = extra / tensor.nbytes
-    report("memory to show 256 x 512 x 1024", *sizes, f"{share:.1%}", "10%", share < 0.1)
+    rise, tensor = map(int, subprocess.check_output([sys.executable, "-c", _PEAK]).split())
+    sizes, share = (f"{size / 1e6:,.0f} MB" for size in (rise, tensor)), rise / tensor
+    report("memory to show 256 x 512 x 1024 in torch", *sizes, f"{share:.1%}", "2%", share <= 0.02)
 
 
 def values(rows: int, steps: int, features: int) -> None:
@@ -89,7 +97,7 @@ def importing() -> None:
 def main() -> None:
     picture(32, 40, 8, labelled=True)
     picture(8, 12, 4, labelled=True)
-    size = len(picture(4096, 2048, 2, labelled=False))
+    size = len(picture(4096, 2048, 4, labelled=False))
     report("size of that overview", f"{size / 1000:.0f} KB", "", "", "150 KB", size < 150_000)
     values(8, 300, 80)
     memory()

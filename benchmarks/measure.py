@@ -49,7 +49,7 @@ def report(work: str, ours: str, baseline: str, result: str, target: str, met: b
 
 
 def ms(duration: float) -> str:
-    return f"{duration * 1000:,.0f} ms"
+    return f"{duration * 1000:,.{0 if duration > 0.01 else 1}f} ms"
 
 
 def faster(work: str, ours: float, theirs: float, target: float) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from .sequences.options import ReadOptions
 from .structure import Path, name_of, rebuilt
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Entry:
     """One value of a record. A batch that is no record is the one entry with the path ()."""
 
     path: Path
@@ -23,12 +25,17 @@ class Entry(NamedTuple):
     of: Path | None = None  # the field that it describes; its own path if it is padded by itself
     per_step: bool = False  # it has a value for each step of that field
     axes: tuple[int, int] | None = None  # then those of the batch and of time, unless it is ragged
-    pad: Any = None  # and what more padding would hold
     batch_axis: int | None = None
+    find_pad: Callable[[], Any] = lambda: None
 
     @property
     def name(self) -> str:
         return name_of(self.path)
+
+    @cached_property
+    def pad(self) -> Any:
+        """What more padding would hold. Finding it may take a scan."""
+        return self.find_pad()
 
 
 class Labels(NamedTuple):
@@ -78,8 +85,8 @@ class Batch:
 
 def entry_of_steps(value: Any, field: Field, lead: Path, how: ReadOptions) -> Entry:
     """The entry of a field that has the layout of the one at `lead`, which may be its own."""
-    axes, pad = field.axes, _more_padding(field, how)
-    return Entry(field.path, value, field.role, lead, True, axes, pad, axes[0] if axes else 0)
+    axes, pad = field.axes, partial(_more_padding, field, how)
+    return Entry(field.path, value, field.role, lead, True, axes, axes[0] if axes else 0, pad)
 
 
 def _more_padding(field: Field, how: ReadOptions) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -178,13 +179,11 @@ def _described(entry: RawEntry, fields: dict[RawEntry, Field], how: ReadOptions)
         axes = lead.mask_axes if entry.shape else None
         if entry.shape and len(entry.shape) > 2 and axes == (0, 1):  # shaped for broadcasting
             axes = (0, int(np.argmax(entry.shape[1:])) + 1)
-        pad = _mask_padding(entry)
-        return Entry(
-            entry.path, entry.value, entry.role, lead.path, True, axes, pad, (axes or (0,))[0]
-        )
+        batch_axis, pad = axes[0] if axes else 0, partial(_mask_padding, entry)
+        return Entry(entry.path, entry.value, entry.role, lead.path, True, axes, batch_axis, pad)
     if field and lead:
         made = entry_of_steps(entry.value, field, lead.path, how)
-        return made._replace(per_step=not _fits_by_chance(entry, field, lead))
+        return replace(made, per_step=False) if _fits_by_chance(entry, field, lead) else made
     role = "per row" if entry.role in DRAWN and not lead else entry.role
     sizes = tuple(entry.value.shape)[:2] if is_array(entry.value) else ()
     if isinstance(entry.value, list | tuple):
@@ -193,7 +192,7 @@ def _described(entry: RawEntry, fields: dict[RawEntry, Field], how: ReadOptions)
     is_for_all_rows = role == "offsets" or (role == "attention mask" and entry.rank < 3)
     batch_axis = sizes.index(rows) if rows in sizes and not is_for_all_rows else None
     if role == "positions" and entry.rank == 3 and lead:  # (kinds, batch, time)
-        return Entry(entry.path, entry.value, "other", lead.path, True, (1, 2), 0, 1)
+        return Entry(entry.path, entry.value, "other", lead.path, True, (1, 2), 1, lambda: 0)
     owner = main if role == "attention mask" else lead
     return Entry(
         entry.path, entry.value, role, owner.path if owner else None, batch_axis=batch_axis

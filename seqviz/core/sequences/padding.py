@@ -59,7 +59,7 @@ def evidence_on(side: Side, store: Dense, lengths: np.ndarray, how: ReadOptions)
     if len(lengths) != store.rows or lengths.max() > store.width or lengths.min() == store.width:
         return Evidence()
     # Two cells refute most readings, without a scan of the whole tensor.
-    row = int(lengths.argmin())
+    row = int(np.where(lengths, lengths, store.width - 0.5).argmin())  # the shortest with a step
     run = store.width - int(lengths[row])
     start = store.width - run if side == "right" else 0
     if not Equals(store.value_at(row, start)).on_value(store.value_at(row, start + run - 1)):

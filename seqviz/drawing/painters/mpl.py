@@ -26,7 +26,7 @@ from .palette import Palette, paint_of, shades
 from .shapes import CORNER, HATCH_WIDTH, MARGIN, UNDERLINE_WIDTH, Segment, hatching, underline
 
 SCALE = 2  # PNG pixels to a scene pixel
-_DPI = 100 * SCALE
+_DPI, _BAND = 100 * SCALE, 128
 Shape = tuple[Path, float, float, str]  # outline, x, y, colour
 Region = tuple[slice, slice]
 
@@ -43,12 +43,13 @@ def png(scene: Scene, palette: Palette) -> bytes:
     background = bytes.fromhex(palette.background[1:])
     pixels.view(np.uint32)[:] = np.frombuffer(background + b"\xff", np.uint32)
     once, copies = _without_repeats(scene)
-    _figure(once, palette, with_page=False).draw(renderer)
+    for raster in _rasters(scene):
+        _paste(pixels, raster, palette)
+    _figure(once, palette, only_shapes=True).draw(renderer)
     for source, target in copies:
         pixels[target] = pixels[source]
-    image = Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
     file = io.BytesIO()
-    _indexed(image, background).save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
+    _indexed(pixels, background).save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
     return file.getvalue()
 
 
@@ -76,18 +77,45 @@ def plot(scene: Scene, palette: Palette, ax: Any) -> Any:
     return ax
 
 
-def _indexed(image: Image.Image, background: bytes) -> Image.Image:
+def _rasters(scene: Scene) -> Iterator[Raster]:
+    """Each at its place on the page."""
+    for block in scene.blocks:
+        for item in block.items:
+            if isinstance(item, Raster):
+                yield item._replace(x=block.x + item.x + MARGIN, y=block.y + item.y + MARGIN)
+
+
+def _paste(pixels: np.ndarray, raster: Raster, palette: Palette) -> None:
+    """matplotlib would resample it in floats, which takes several times the memory."""
+    x, y, width, height = (round(n * SCALE) for n in raster[:4])
+    image = Image.fromarray(shades(raster, palette))
+    scaled = np.asarray(image.resize((max(width, 1), max(height, 1)), Image.Resampling.NEAREST))
+    np.copyto(
+        pixels[y : y + len(scaled), x : x + scaled.shape[1]], scaled, where=scaled[..., 3:] > 0
+    )
+
+
+def _rgb(pixels: np.ndarray) -> Image.Image:
+    return Image.frombytes("RGB", pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", "RGBX")
+
+
+def _indexed(pixels: np.ndarray, background: bytes) -> Image.Image:
     """With 256 colours a file is a sixth of the size, and several times faster to encode."""
-    sample = image.resize((image.width // 3, image.height // 3), Image.Resampling.NEAREST)
+    sample = _rgb(pixels.view(np.uint32)[1::3, 1::3])
     chosen = sample.quantize(192, Image.Quantize.FASTOCTREE)
     # The octree merges pale fills, so the commonest colours are added as they are.
     commonest = sorted(sample.getcolors(1 << 16) or [], reverse=True)[:64]
     chosen.putpalette(
         [*np.ravel([rgb for _, rgb in commonest]), *(chosen.getpalette() or [])[:576]]
     )
-    indexed = image.quantize(palette=chosen, dither=Image.Dither.NONE)
-    colours = indexed.getpalette() or []
-    corner = 3 * indexed.crop((0, 0, 1, 1)).tobytes()[0]
+    # A band at a time, into the part of the buffer that is done with: a copy would double the peak.
+    height, width = pixels.shape[:2]
+    indices = pixels.reshape(-1, width)[:height]
+    for top in range(0, height, _BAND):
+        band = _rgb(pixels[top : top + _BAND]).quantize(palette=chosen, dither=Image.Dither.NONE)
+        indices[top : top + _BAND] = band
+    indexed, colours = Image.fromarray(indices), chosen.getpalette() or []
+    corner = 3 * int(indices[0, 0])
     colours[corner : corner + 3] = background  # Pillow matches colours only to six bits
     indexed.putpalette(colours)
     return indexed
@@ -118,35 +146,34 @@ def _size(scene: Scene) -> tuple[int, int]:
     return math.ceil(scene.width) + 2 * MARGIN, math.ceil(scene.height) + 2 * MARGIN
 
 
-def _figure(scene: Scene, palette: Palette, *, with_page: bool = True) -> Figure:
+def _figure(scene: Scene, palette: Palette, *, only_shapes: bool = False) -> Figure:
     width, height = _size(scene)
     figure = Figure((width / 100, height / 100), _DPI, frameon=False)
     figure.set_layout_engine("none")
     to_inches = Affine2D().translate(0, -height).scale(0.01, -0.01)
-    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans, with_page):
+    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans, only_shapes):
         figure.add_artist(artist)
     return figure
 
 
 def _artists(
-    scene: Scene, palette: Palette, transform: Any, with_page: bool = True
-) -> list[Artist]:
-    width, height = _size(scene)
-    page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
+    scene: Scene, palette: Palette, transform: Any, only_shapes: bool = False
+) -> Iterator[Artist]:
+    if not only_shapes:
+        page = Path.unit_rectangle().transformed(Affine2D().scale(*_size(scene)))
+        yield _filled([(page, 0, 0, palette.background)], transform)
+        for raster in _rasters(scene):
+            box = TransformedBbox(Bbox.from_bounds(*raster[:4]), transform)
+            image = BboxImage(box, interpolation="nearest", origin="upper")
+            image.set(data=shades(raster, palette), zorder=1)
+            yield image
     shapes: list[Shape] = []
-    images: list[Artist] = []
     for block in scene.blocks:
-        left, top = block.x + MARGIN, block.y + MARGIN
         for item in block.items:
-            if isinstance(item, Raster):
-                x, y = left + item.x, top + item.y
-                box = TransformedBbox(Bbox.from_bounds(x, y, item.width, item.height), transform)
-                images.append(BboxImage(box, interpolation="nearest", origin="upper"))
-                images[-1].set(data=shades(item, palette), zorder=1)
-            else:
-                shapes += _shapes(item, left, top, palette)
-    below = [_filled([(page, 0, 0, palette.background)], transform)] if with_page else []
-    return [*below, *images, *([_filled(shapes, transform)] if shapes else [])]
+            if not isinstance(item, Raster):
+                shapes += _shapes(item, block.x + MARGIN, block.y + MARGIN, palette)
+    if shapes:
+        yield _filled(shapes, transform)
 
 
 def _filled(shapes: list[Shape], transform: Any) -> PathCollection:

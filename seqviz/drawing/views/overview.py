@@ -85,13 +85,15 @@ def averaged(mask: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
 def _runs(lengths: np.ndarray, width: int, bins: tuple[int, int]) -> np.ndarray:
     """`averaged` for a right-padded mask, without building it."""
     rows, times = bin_edges(len(lengths), bins[0]), bin_edges(width, bins[1])
-    shares = np.zeros((len(rows) - 1, max(len(times) - 1, 1)))
-    for line, (start, stop) in enumerate(pairwise(rows) if width else ()):
-        part = np.sort(lengths[start:stop].clip(0, width))
-        ended = np.searchsorted(part, times)
-        before = np.append(0, part.cumsum())[ended] + (len(part) - ended) * times
-        shares[line] = np.diff(before) / np.diff(times) / len(part)
-    return shares
+    heights, widths, lengths = np.diff(rows), np.diff(times), lengths.clip(0, width)
+    if not width:
+        return np.zeros((len(heights), 1))
+    # A row fills the bins before the one that it ends in, and a part of that one.
+    line, last = np.repeat(np.arange(len(heights)), heights), np.searchsorted(times[1:], lengths)
+    ending, part = np.zeros((2, len(heights), len(widths)))
+    np.add.at(ending, (line, last), 1)
+    np.add.at(part, (line, last), (lengths - times[last]) / widths[last])
+    return (heights[:, None] - ending.cumsum(axis=1) + part) / heights[:, None]
 
 
 def image(

@@ -21,7 +21,7 @@ from .scale import Scale
 from .spelling import spell_value
 from .visible import VisibleCells
 
-_MAX_BARS = 16
+_MAX_BARS, _UNDER_A_MASK = 16, 300  # in rows, and in pixels
 _MAX_NUMBER_LINES, _MAX_WORD_LINES, _MAX_WORDS = 36, 96, 1600
 _MAX_PIXELS = 720  # across one bar
 _MOST_BY_RANK = {0: 1, 1: 128, 2: 32, 3: 8, 4: 4}  # values drawn along each axis of a step
@@ -75,11 +75,9 @@ def lanes_of(all_visible: Sequence[VisibleCells], *, together: bool) -> list[Lan
         if not _is_few(group):
             across = max(len(s.times) * _tile_shape(s.field)[1] for s in group)
             stride = max(1, math.ceil(across / _MAX_PIXELS))
-            rows = (
-                rows
-                if len(rows) <= _MAX_BARS
-                else rows[: max(2, _MAX_BARS // 2 // len(all_visible))]
-            )
+            if len(rows) > _MAX_BARS:  # then the mask of all rows stands above them
+                height = sum(max(_tile_shape(one.field)[0], 72) for one in all_visible)
+                rows = rows[: max(2, _UNDER_A_MASK // height)]
         lanes.append(Lane(visible, rows, stride, alone=len(all_visible) == 1))
     for shape in {lane.field.step_shape for lane in lanes}:
         alike = [lane for lane in lanes if lane.is_amounts and lane.field.step_shape == shape]
