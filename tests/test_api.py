@@ -34,10 +34,12 @@ def test_everything_public_is_shown():
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_function_takes_what_is_shown(name):
-    # survey reads lengths, and no documents.
-    keywords = [*(word for word in HOW if word != "documents"), "lengths"] if name == "survey" else HOW
-    shown = SIGNATURES[name].replace("**how", ", ".join(f"{word}=None" for word in keywords))
-    assert parameters(getattr(sv, name)) == parameters(eval(f"lambda {' '.join(shown.split())}: 0"))
+    function, shown, keywords = getattr(sv, name), SIGNATURES[name], HOW
+    if name == "survey":
+        keywords = {*HOW, "lengths"} - {"documents"}
+    if "how" not in inspect.signature(function).parameters:  # spelled out, for help()
+        shown = shown.replace("**how", ", ".join(f"{word}=None" for word in keywords))
+    assert parameters(function) == parameters(eval(f"lambda {' '.join(shown.split())}: 0"))
 
 
 @pytest.mark.parametrize("kind", RESULTS)

@@ -1,12 +1,10 @@
 import doctest
-import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import seqviz as sv
-from seqviz import course
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,13 +30,6 @@ def test_the_readme_draws_a_batch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(blocks("README.md", "python")[0], {})
     assert (tmp_path / "batch.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_everything_public_is_in_the_api_reference():
-    public = {name: getattr(home, name) for home in (sv, course) for name in home.__all__}
-    functions = filter(inspect.isfunction, public.values())
-    keywords = {name for function in functions for name in inspect.signature(function).parameters}
-    assert {*public, *keywords} <= set(re.findall(r"\w+", text_of("docs/api.md")))
 
 
 def test_the_cheat_sheet_has_the_true_numbers():

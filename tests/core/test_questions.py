@@ -25,7 +25,7 @@ UNCLEAR = {
     "sorted and batch first": (SORTED.T, {}, "batch_first", True, [5, 3, 2]),
     "the same with a mask": (SORTED, {"mask": SORTED > 0}, "batch_first", False, [5, 3, 2]),
     "another pad id": (ROBERTA, {}, "pad", 1, [4, 6]),
-    "the same time first": (ROBERTA.T, {}, "pad", 1, [4, 6]),
+    "the same time first": (ROBERTA[[0, 1, 0]].T, {}, "pad", 1, [4, 6, 4]),
     "another pad on the left": (tensor([[9, 9, 4], [1, 2, 3]]), {}, "pad", 9, [1, 3]),
     "NaN": (np.array([[1, 2, np.nan, np.nan], [1, 2, 3, 4]]), {}, "pad", np.nan, [2, 4]),
     "-100 beside class 0": (np.array([[0, 0, -100, -100], [0, 1, 2, 3]]), {}, "pad", -100, [2, 4]),

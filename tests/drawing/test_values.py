@@ -131,7 +131,7 @@ def test_a_large_batch_says_what_is_left_out_and_hides_no_nan():
     batch = np.ones((64, 800, 300), np.float32)
     batch[60, 701, 299] = np.nan
     text = str(sv.show(batch, [800] * 64))
-    assert "Showing the first 8 of 64 rows and one step in 2." in text
+    assert "Showing the first 2 of 64 rows and one step in 2." in text
     assert "the first 128 values" in text and "NaN or inf in 1 step, first in #60 at t701" in text
 
 

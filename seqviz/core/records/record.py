@@ -43,7 +43,7 @@ def read_record(
     # The keywords are about the field that lengths= or mask= describe.
     fields.sort(key=lambda field: not any(g.covers_grid for g in guides_of(field, entries)))
     how = replace(how, mask=None, key_padding_mask=None, key=None, documents=None)
-    how = settled_for(fields[0], entries, how)
+    stated, how = how, settled_for(fields[0], entries, how)
     try_open_entries(entries, fields, how, {} if settled is None else settled)
 
     reader = FieldReader(entries, keyed or fields[:1], how)
@@ -53,6 +53,8 @@ def read_record(
     for entry in sorted(in_order, key=lambda entry: _turn(entry, fields, entries)):
         reader.read(entry, precedence=in_order.index(entry))
     source = record if not notes and stands_as_read(record) else None
+    if how.batch_first is False and not stated.has_axes:
+        notes.append("Read as time first, which fits the other entries.")
     return _batch_of(reader, entries, keyed, notes + reader.notes, source, how)
 
 

@@ -218,7 +218,7 @@ def _are_lengths(
     if _is_borne_out(tried, how):
         runs = run_lengths(tried.equals(tried.padding_value()), tried.layout.side)
         # A real step may hold the pad value too, where the end token pads.
-        if (runs - (width - lengths)).max() <= (1 if known.faults else 0):
+        if (runs - (width - lengths)).max() <= (1 if known.faults and entry.is_unnamed else 0):
             return True
     # Beside clear padding, numbers far below its lengths are classes.
     is_clear = not known.faults and known.layout.padding_share > 0

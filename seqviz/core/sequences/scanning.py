@@ -11,7 +11,7 @@ import numpy as np
 from ..frameworks import adapter_for, dtype_name, is_array, widened
 from .nested import is_list
 
-_CHUNK = 1 << 19  # values compared at once, which bounds the memory of a scan
+_CHUNK = 1 << 18  # values compared at once, which bounds the memory of a scan
 
 
 class Equals(NamedTuple):
