@@ -220,12 +220,12 @@ def test_a_zoom_keeps_the_true_indices():
 
 @pytest.mark.parametrize("container", ["torch", "tensors", "packed", "jagged"])
 def test_only_the_drawn_values_are_copied(container, monkeypatch):
-    rows = [torch.rand(n, 512) + 1 for n in (300, 200, 100)]
+    rows = [torch.rand(n, 512) + 1 for n in (300, 100, 200)]
     rnn = torch.nn.utils.rnn
     batch = {
         "torch": rnn.pad_sequence(rows, batch_first=True),
         "tensors": rows,
-        "packed": rnn.pack_sequence(rows),
+        "packed": rnn.pack_sequence(rows, enforce_sorted=False),
         "jagged": torch.nested.nested_tensor(rows, layout=torch.jagged),
     }[container]
     copied, to_numpy = [], torch.Tensor.numpy

@@ -15,7 +15,7 @@ from ..errors import Question
 from ..layout import run_lengths, side_of
 from ..masks.entries import is_query_by_key
 from ..reading import Field, ReadOptions, Role
-from ..sequences.padding import evidence_for
+from ..sequences.padding import support_for
 from ..sequences.stores import Dense
 from ..structure import Path, key_of
 from .entries import DOCUMENTS, GUIDES, MASKS, RawEntry
@@ -277,4 +277,4 @@ def _is_borne_out(field: Field, how: ReadOptions) -> bool:
     """Whether all that its layout calls padding holds one value."""
     if field.faults or not isinstance(field.store, Dense):
         return False
-    return evidence_for(field.store, ~field.layout.mask, how).one_value
+    return support_for(field.store, ~field.layout.mask, how).one_value

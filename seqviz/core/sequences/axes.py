@@ -13,7 +13,7 @@ from ..wording import count, listed
 from . import questions
 from .arguments import also
 from .options import ReadOptions
-from .padding import evidence_for, evidence_of_lengths, named_pad, usual_pad
+from .padding import named_pad, support_for, support_for_lengths, usual_pad
 from .stores import Dense
 
 
@@ -75,7 +75,7 @@ def is_time_first(
     if mask.shape != (store.rows, store.width):
         return mask.shape == (store.width, store.rows)
     if store.rows == store.width:
-        if evidence_for(store, ~mask.T, how) > evidence_for(store, ~mask, how):
+        if support_for(store, ~mask.T, how) > support_for(store, ~mask, how):
             return side_of(~mask) is not None  # time-first values under a batch-first mask
         if how.mask is None:  # nn.Transformer takes its key_padding_mask as (batch, time)
             return False
@@ -86,9 +86,9 @@ def is_time_first(
 def _lengths_are_time_first(store: Dense, lengths: np.ndarray, how: ReadOptions) -> bool:
     if not store.width or len(lengths) != store.width or lengths.max() > store.rows:
         return False
-    turned = evidence_of_lengths(store.turned(), lengths, how)
+    turned = support_for_lengths(store.turned(), lengths, how)
     if store.rows == store.width:
-        return turned > evidence_of_lengths(store, lengths, how)
+        return turned > support_for_lengths(store, lengths, how)
     if turned.one_value:
         return True
     # The count alone fits. Padding that runs along the rows shows that it is a wrong count.
@@ -156,7 +156,7 @@ def check_fit(store: Dense, lengths: np.ndarray, how: ReadOptions) -> None:
             padding = store.equals(usual_pad(store, how))
             is_padded_here = padding.any() and side_of(padding) and not side_of(padding.T)
             is_snug = longest == other.width or other.batch_axis != store.batch_axis
-            is_borne_out = evidence_of_lengths(other, lengths, how).one_value
+            is_borne_out = support_for_lengths(other, lengths, how).one_value
             fix = f"{questions.axis_advice(other)}\n{fix}"
             if is_borne_out or (is_snug and not is_padded_here):
                 raise Question("axes-swapped", message, fix, rows)
@@ -172,7 +172,7 @@ def mask_axes(store: Dense, mask: np.ndarray, how: ReadOptions) -> tuple[int, in
             return (1, 0)
         if how.mask is not None:
             straight, turned = (
-                (side_of(padding) is not None, evidence_for(store, padding, how))
+                (side_of(padding) is not None, support_for(store, padding, how))
                 for padding in (~mask, ~mask.T)
             )
             return (0, 1) if straight > turned else (1, 0)

@@ -14,7 +14,7 @@ from . import axes, questions
 from .arguments import disagreement, lengths_from, mask_from
 from .field import Field
 from .options import ReadOptions
-from .padding import evidence_of_lengths, evidence_on, named_pad, repeated_at_end, usual_pad
+from .padding import named_pad, repeated_at_end, support_for_lengths, support_on, usual_pad
 from .stores import Dense
 
 TIME_FIRST = "Read as time first, since batch first does not fit."
@@ -90,16 +90,16 @@ def _by_lengths(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Field:
     conflicts = []
     for other in axes.other_axes(store):
         if (
-            evidence_of_lengths(other, lengths, how).one_value
-            and not evidence_of_lengths(store, lengths, how).one_value
+            support_for_lengths(other, lengths, how).one_value
+            and not support_for_lengths(store, lengths, how).one_value
         ):
             if how.time_axis is None and other.time_axis > 1:
                 raise questions.which_axis(store, other)
             conflicts.append(questions.which_axis(store, other))  # the user's axes are believed
     layout = Layout(lengths, store.width, how.side or "right")
     if not how.side:
-        left = evidence_on("left", store, lengths, how)
-        if left.one_value and left > evidence_on("right", store, lengths, how):
+        left = support_on("left", store, lengths, how)
+        if left.one_value and left > support_on("right", store, lengths, how):
             layout = Layout(lengths, store.width, "left", (ON_THE_LEFT,))
     return Field(store, layout, how.pad, "lengths", conflicts=tuple(conflicts[:1]))
 

@@ -13,7 +13,7 @@ from .scanning import Equals
 from .stores import Dense
 
 
-class Evidence(NamedTuple):
+class Support(NamedTuple):
     """How well the values bear out that some cells are padding. The greater is the better."""
 
     one_value: bool = False  # all those cells hold the same; without this, nothing is borne out
@@ -42,38 +42,38 @@ def constant_over(store: Dense, padding: np.ndarray) -> Any:
     return None if (padding > store.equals(value)).any() else value
 
 
-def evidence_for(store: Dense, padding: np.ndarray, how: ReadOptions) -> Evidence:
+def support_for(store: Dense, padding: np.ndarray, how: ReadOptions) -> Support:
     if (value := constant_over(store, padding)) is None:
-        return Evidence()
+        return Support()
     usual = usual_pad(store, how)
     is_usual = value == usual or not (padding > store.equals(usual)).any()
     # One number is constant whatever it is, so there only a usual pad value counts.
     if not (is_usual or value == how.ignored or store.step_shape or padding.sum() > 1):
-        return Evidence()
+        return Support()
     is_named = is_usual and named_pad(store, how) is not None
-    return Evidence(True, is_named, not (store.equals(value) > padding).any(), is_usual)
+    return Support(True, is_named, not (store.equals(value) > padding).any(), is_usual)
 
 
-def evidence_on(side: Side, store: Dense, lengths: np.ndarray, how: ReadOptions) -> Evidence:
+def support_on(side: Side, store: Dense, lengths: np.ndarray, how: ReadOptions) -> Support:
     """For the padding that these lengths leave on one side."""
     if len(lengths) != store.rows or lengths.max() > store.width or lengths.min() == store.width:
-        return Evidence()
+        return Support()
     # Two cells refute most readings, without a scan of the whole tensor.
     row = int(np.where(lengths, lengths, store.width - 0.5).argmin())  # the shortest with a step
     run = store.width - int(lengths[row])
     start = store.width - run if side == "right" else 0
     if not Equals(store.value_at(row, start)).on_value(store.value_at(row, start + run - 1)):
-        return Evidence()
+        return Support()
     padding = np.arange(store.width) >= lengths[:, None]
     if side == "right":
-        return evidence_for(store, padding, how)
-    found = evidence_for(store, padding[:, ::-1], how)
+        return support_for(store, padding, how)
+    found = support_for(store, padding[:, ::-1], how)
     is_start_token = run == 1 and not (found.nowhere_else or found.is_usual)
-    return Evidence() if is_start_token else found
+    return Support() if is_start_token else found
 
 
-def evidence_of_lengths(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Evidence:
-    return max(evidence_on("right", store, lengths, how), evidence_on("left", store, lengths, how))
+def support_for_lengths(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Support:
+    return max(support_on("right", store, lengths, how), support_on("left", store, lengths, how))
 
 
 def repeated_at_end(store: Dense, side: Side) -> Iterator[Any]:

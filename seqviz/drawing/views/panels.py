@@ -13,7 +13,7 @@ from ...core.wording import listed
 from ..fonts import text_width
 from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
 from .grid import Margin, grid, line_middle
-from .strip import Entry, Group, strip
+from .strip import Group, StripCell, strip
 from .visible import VisibleCells
 
 _LINK_ROOM, _CAPTION_ROOM = 100, 290
@@ -106,7 +106,7 @@ def packed(visible: VisibleCells) -> Panel:
     lines = {row: visible.unpadded(row) for row in _sorted_rows(visible)}
     for i, time in enumerate(range(visible.times.start, min(visible.times.stop, len(sizes)))):
         live = ((row, line[i]) for row, line in lines.items() if i < len(line))
-        entries = [Entry(starts[time] + slots[row], face, f"#{row}") for row, face in live]
+        entries = [StripCell(starts[time] + slots[row], face, f"#{row}") for row, face in live]
         groups.append(Group(f"t{time}", starts[time], sizes[time], entries))
     direction = "along each line" if visible.field.time_first else "down each column"
     caption = f"batch_sizes = {listed(sizes, 20)}"
@@ -117,7 +117,7 @@ def flat(visible: VisibleCells) -> Panel:
     starts, groups = offsets(visible.layout.lengths), []
     for row in visible.rows.tolist():
         cells = zip(visible.times, visible.unpadded(row), strict=False)
-        entries = [Entry(starts[row] + time, face, f"t{time}") for time, face in cells]
+        entries = [StripCell(starts[row] + time, face, f"t{time}") for time, face in cells]
         groups.append(Group(f"#{row}", starts[row], visible.layout.lengths[row], entries))
     caption = f"offsets = {listed(starts, 20)}"
     return _joined(visible, "values", groups, "Flat: one row after another", caption)

@@ -11,7 +11,7 @@ from .grid import CELL, GAP, HEADER, cell_width
 _BETWEEN = 14
 
 
-class Entry(NamedTuple):
+class StripCell(NamedTuple):
     place: int
     face: Face
     tag: str  # where it came from, as "#1"
@@ -21,7 +21,7 @@ class Group(NamedTuple):
     name: str
     start: int
     size: int  # of the whole group: a zoomed picture holds only some entries
-    entries: list[Entry]
+    entries: list[StripCell]
 
 
 def strip(name: str, groups: list[Group], room: float) -> Scene:
