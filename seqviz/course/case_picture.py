@@ -88,7 +88,9 @@ def _telling(part: Part, axes: Sequence[str]) -> tuple[Part, str]:
     if not axes and wrong.any() == wrong[..., 0].any():
         return part, ""
     row = int(wrong.any(axis=(1, 2)).argmax())
-    return part._replace(expected=expected[row], yours=yours[row]), f", row {row} alone"
+    return part._replace(
+        expected=expected[row], yours=yours[row]
+    ), f", {axes[0] if axes else 'row'} {row} alone"
 
 
 def _arguments(given: dict[str, Any]) -> Scene:

@@ -35,7 +35,7 @@ def name_the_mistake(
             return Wrong(code, words)
     if traps := shown.case.traps:
         return Wrong(*traps[0]) if len(traps) == 1 else None
-    found = _notebook_variable(answer, shown.right.arguments)
+    found = _notebook_variable(answer)
     if found or not shown.parts:
         return found
     return _rearranged(exercise, answer, cases) or _misread_batch(exercise, answer, shown, cases)
@@ -78,30 +78,19 @@ def _misread_batch(
     return None
 
 
-def _notebook_variable(answer: Any, given: dict[str, Any]) -> Wrong | None:
-    """A global that holds a batch, or the like of an argument that the function never reads."""
-    if not inspect.isfunction(answer):
-        return None
-    loads = list(_loads(answer.__code__))
-    passed = zip(inspect.signature(answer).parameters, given.values(), strict=False)
-    unused = {name: type(value) for name, value in passed if (False, name) not in loads}
-    for name in (name for is_global, name in loads if is_global):
-        value: Any = answer.__globals__.get(name)
-        is_batch = (
-            is_rows(value) or is_loader(value) or (is_array(value) and (unused or len(value.shape)))
-        )
-        if is_batch or type(value) in unused.values():
-            ignored = f", and never uses its argument `{next(iter(unused))}`" if unused else ""
-            words = f"Your function reads `{name}`, a variable from elsewhere in the notebook"
-            return Wrong("notebook-variable", f"{words}{ignored}. Work from the arguments alone.")
+def _notebook_variable(answer: Any) -> Wrong | None:
+    """A batch of the notebook's that the function reads, perhaps in place of its argument."""
+    for name in _globals_read(answer.__code__) if inspect.isfunction(answer) else ():
+        value = answer.__globals__.get(name)
+        if is_rows(value) or is_loader(value) or (is_array(value) and len(value.shape)):
+            words = f"Your function reads `{name}`, a variable from elsewhere in the notebook."
+            return Wrong("notebook-variable", f"{words} Work from the arguments alone.")
     return None
 
 
-def _loads(code: Any) -> Iterator[tuple[bool, str]]:
-    """Each name that the code reads, and whether it is a global."""
+def _globals_read(code: Any) -> Iterator[str]:
     for step in dis.get_instructions(code):
         if inspect.iscode(step.argval):
-            yield from _loads(step.argval)
-        elif any(f"LOAD_{where}" in step.opname for where in ("GLOBAL", "FAST", "DEREF")):
-            names = step.argval if isinstance(step.argval, tuple) else [step.argval]
-            yield from ((step.opname == "LOAD_GLOBAL", name) for name in names)
+            yield from _globals_read(step.argval)
+        elif step.opname == "LOAD_GLOBAL":
+            yield step.argval

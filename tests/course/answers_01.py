@@ -51,7 +51,7 @@ ANSWERS = {
         ("correct", pad_by_hand),
         ("real-zeros-ignored", refill),
         ("zeros", lambda rows, value: pad_by_hand(rows, 0)),
-        ("notebook-variable", lambda rows, value: pad_by_hand(rows, PAD)),
+        ("wrong-values", lambda rows, value: pad_by_hand(rows, PAD)),
         ("wrong-values", lambda rows, value: pad_by_hand(sorted(rows, key=len)[::-1], value)),
         ("forbidden-function", lambda rows, value: pad_sequence(rows, True, value, "left")),
         ("forbidden-function", lambda rows, v: torch._C._nn.pad_sequence(rows, True, v, "left")),

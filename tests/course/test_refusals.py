@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from seqviz import course
 from seqviz.drawing.scene import Cell
 
+END = 1
+
 
 def said(name, answer):
     verdict = course.grade(name, answer)
@@ -96,6 +98,7 @@ def look_back_too_little(x, positions, distance):
         ("09/labels", labels_masked_with_zero, "steps are right"),
         ("09/count", lambda labels, n: (labels[:, 1:n] > 0).sum(1), "lengths"),
         ("11/labels", lambda ids, _, mask: ids.masked_fill(mask == 0, -100), "at [0, 0]"),
+        ("homework/encode", lambda prompt, answer, _: ([*prompt, END], answer), "elsewhere"),
         ("11/look_back", look_back_too_little, "2 steps"),
     ],
 )
