@@ -132,8 +132,11 @@ def only_field(batch: Batch) -> Field:
     ]
     if not others:
         return main
-    if all(f.role == "labels" and f.layout.width == main.layout.width for f in others):
-        return main.noting("The labels have lengths of their own: pick them with key=.")
+    if all(
+        (f.role == "labels" or "target" in f.traits) and f.layout.width == main.layout.width
+        for f in others
+    ):
+        return main.noting("The targets have lengths of their own: pick them with key=.")
     keys = listed([brief(key_of(field.path)) for field in batch.fields], 20)
     message = f"This record has several fields, and their lengths differ: {keys}."
     raise Question("unclear", message, "Pick one with key=.")

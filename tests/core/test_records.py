@@ -109,6 +109,9 @@ READINGS = {
     "a dataclass": (Frames(NOISY, LENGTHS), {}, [2, 4, 3]),
     "a list of arrays": ([NOISY.numpy() * MASK.numpy()[..., None], LENGTHS.numpy()], {}, [2, 4, 3]),
     "a stated mask": ({"x": NOISY, "keep": MASK}, {"roles": {"keep": "mask"}}, [2, 4, 3]),
+    "stated classes": ((NOISY, LENGTHS), {"roles": {1: "labels"}}, [4, 4, 4]),
+    "the sizes of images": ({**TEXT, "image_grid_thw": IDS[:2, :3]}, {}, [2, 4, 3]),
+    "texts": ({"text": ["ab", "c"], "label": [0, 1]}, {}, [2, 1]),
     "stated lengths": ((NOISY, LENGTHS), {"roles": {1: "lengths"}}, [2, 4, 3]),
     "a mask that is stated to be none": (
         {"x": NOISY, "mask": MASK},

@@ -40,6 +40,7 @@ _TABLE: list[tuple[str, Role | None, tuple[Trait, ...]]] = [
     (rf"{_OF}pos_ids|positions", "positions", ("if it fits",)),
     (r"past_key_values|cache_(position|params)", "per row", ("cache",)),
     (r"cu_seq_?len(gth)?s(_[qk])?", "offsets", ()),
+    (r"\w+_grid_thw|image_sizes", "per row", ()),
     (r"seq_idx", "document ids", ()),
     (r"document_ids", "document ids", ("if it fits",)),
     (

@@ -14,15 +14,14 @@ from ..layout import side_of
 from ..loaders import is_loader
 from ..reading import Batch, Entry, Field, ReadOptions, Role
 from ..sequences.containers import LOADER_ADVICE, dense_store
-from ..sequences.nested import is_list
 from ..structure import Path, are_pairs, name_of, stands_as_read
 from . import labels
 from .batch_axis import settled_for
 from .entries import DOCUMENTS, DRAWN, GUIDES, MASKS, RawEntry, context_line
 from .fields import FieldReader
 from .owners import guides_of, owner_of
-from .paths import flatten, keys, label_of, matching
-from .roles import entries_with_roles, try_open_entries
+from .paths import flatten, keys, label_of
+from .roles import entries_with_roles, picked_by_key, try_open_entries
 
 MAX_FIELDS = 200
 
@@ -35,8 +34,8 @@ def read_record(
         raise TypeError(f"This list holds {len(record):,} batches, like a loader.\n{LOADER_ADVICE}")
     values, notes = _batched(record, how)
     entries = entries_with_roles(values, lengths, how)
-    keyed = _keyed(entries, values, how)
-    fields = _fields_in_order(entries, keyed)
+    keyed = picked_by_key(entries, values, how)
+    fields = _fields_in_order(entries)
     for guide in entries:
         if guide.role in (*GUIDES, *DOCUMENTS) and guide not in fields:
             guide.owner = owner_of(guide, (keyed if guide.covers_grid else []) or fields)
@@ -79,23 +78,10 @@ def _batched(record: Any, how: ReadOptions) -> tuple[dict[Path, Any], list[str]]
     return values, []
 
 
-def _keyed(entries: list[RawEntry], values: dict[Path, Any], how: ReadOptions) -> list[RawEntry]:
-    if how.key is None:
-        return []
-    paths = set(matching(values, how.key, "key"))
-    under = [entry for entry in entries if entry.path in paths]
-    if drawn := [entry for entry in under if entry.rank > 1 and entry.role in DRAWN]:
-        return drawn
-    under[0].role, under[0].is_stated = "values", True  # whatever is picked is drawn
-    return under[:1]
-
-
-def _fields_in_order(entries: list[RawEntry], keyed: list[RawEntry]) -> list[RawEntry]:
+def _fields_in_order(entries: list[RawEntry]) -> list[RawEntry]:
     """The values and labels, the likeliest input first. Only a tuple's own order counts."""
-    sequences = [entry for entry in entries if entry.path and (entry.rank > 1 or entry in keyed)]
-    drawn = [entry for entry in sequences if entry.role in DRAWN]
-    fields = [entry for entry in drawn if entry.role in ("values", "labels")]
-    fields = fields or (keyed or drawn)[:1] or [e for e in entries if e.path and _is_text(e.value)]
+    drawn = [entry for entry in entries if entry.path and entry.role in DRAWN]
+    fields = [entry for entry in drawn if entry.role in ("values", "labels")] or drawn[:1]
     if not fields or len(drawn) > MAX_FIELDS:
         raise ValueError(
             f"The record has {len(drawn):,} entries with a batch axis and a time axis; it needs "
@@ -122,10 +108,6 @@ def _standing(entry: RawEntry) -> tuple:
         "hugging face" not in traits,
         "input" not in traits,
     )
-
-
-def _is_text(value: Any) -> bool:
-    return is_list(value) and len(value) > 0 and all(isinstance(item, str) for item in value)
 
 
 def _looks_padded(entry: RawEntry) -> bool:

@@ -18,7 +18,7 @@ from ..reading import Field, ReadOptions, Role
 from ..sequences.padding import support_for
 from ..sequences.stores import Dense
 from ..structure import Path, key_of
-from .entries import DOCUMENTS, GUIDES, MASKS, RawEntry
+from .entries import DOCUMENTS, DRAWN, GUIDES, MASKS, RawEntry
 from .owners import KEYWORDS, guides_of, owner_of, read_under
 from .paths import label_of, matching
 
@@ -48,9 +48,25 @@ def entries_with_roles(values: dict[Path, Any], lengths: Any, how: ReadOptions) 
             arguments.append(RawEntry(given, (), role, is_stated=True, covers_grid=role in GUIDES))
     for key, stated in (how.roles or {}).items():
         for path in matching(values, key, "roles"):
-            entries[path].role = _STATED.get(stated, stated)  # type: ignore[arg-type]
-            entries[path].is_stated = True
+            entry = entries[path]
+            is_one_a_row = entry.rank < 2 and stated not in (
+                "lengths",
+                "mask",
+            )  # as class labels are
+            entry.role = "per row" if is_one_a_row else _STATED.get(stated, stated)  # type: ignore[arg-type]
+            entry.is_stated = True
     return [*entries.values(), *arguments]
+
+
+def picked_by_key(
+    entries: list[RawEntry], values: dict[Path, Any], how: ReadOptions
+) -> list[RawEntry]:
+    """The sequences under `key`. If there are none, its first entry is made one."""
+    paths = [] if how.key is None else matching(values, how.key, "key")
+    under = [entry for entry in entries if entry.path in paths]
+    if under and not any(entry.role in DRAWN for entry in under):
+        under[0].role, under[0].is_stated = "values", True
+    return [entry for entry in under if entry.role in DRAWN]
 
 
 def _names_an_entry(given: Any, values: dict[Path, Any], role: Role) -> bool:
@@ -74,6 +90,8 @@ def _role_by_name(entry: RawEntry, fields: list[RawEntry]) -> Role:
         return name.role
     if name.role == "lengths":
         return _role_of_lengths(entry, fields)
+    if entry.rank == 1 and not fields and all(isinstance(item, str) for item in entry.value):
+        return "values"  # with no other sequence in the record, texts are sequences of letters
     if entry.rank == 1:
         # parse_sequence_example returns lengths under the names of the feature lists.
         is_twin = entry.path[:-1] == (2,) and any(name == field.name for field in fields)
