@@ -69,7 +69,12 @@ def to_numpy(value: Any) -> np.ndarray:
 
 
 def dtype_name(array: Any) -> str:
-    name = getattr(array.dtype, "name", None) or str(array.dtype).removeprefix("torch.")
+    return _name_of(array.dtype)
+
+
+@lru_cache(maxsize=256, typed=True)  # NumPy builds a dtype's name anew each time
+def _name_of(dtype: Any) -> str:
+    name = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
     return re.sub(r"^(str|bytes)\d*$", "string", name)
 
 

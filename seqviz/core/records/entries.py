@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,7 +55,7 @@ class RawEntry:
     @cached_property
     def numbers(self) -> np.ndarray | None:
         """Its values, if they are a block of numbers that is small enough to copy."""
-        if is_array(self.value) and np.prod(tuple(self.value.shape), dtype=float) > MAX_CELLS:
+        if is_array(self.value) and math.prod(self.value.shape) > MAX_CELLS:
             return None
         try:
             return numbers_from(self.value, "") if self.rank else None

@@ -111,7 +111,7 @@ class FieldReader:
         """Labels are padded with the ignored value, and other ids like the main field."""
         if entry.role not in ("values", "labels"):
             return replace(how, vocab=None)
-        if entry.integers(2) is None or guides_of(entry, self._entries):
+        if guides_of(entry, self._entries) or entry.integers(2) is None:
             return how
         store = dense_store(entry.value, (0, 1))
         if store is None:

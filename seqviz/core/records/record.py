@@ -54,7 +54,10 @@ def read_record(
     source = record if not notes and stands_as_read(record) else None
     if how.batch_first is False and not stated.has_axes:
         notes.append("Read as time first, which fits the other entries.")
-    return _batch_of(reader, entries, keyed, notes + reader.notes, source, how)
+    batch = _batch_of(reader, entries, keyed, notes + reader.notes, source, how)
+    for entry in entries:
+        entry.owner = None  # a lead owns itself, and that cycle would keep a loader's batches alive
+    return batch
 
 
 def _batched(record: Any, how: ReadOptions) -> tuple[dict[Path, Any], list[str]]:

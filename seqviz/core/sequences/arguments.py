@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,9 @@ def numbers_from(value: Any, keyword: str) -> np.ndarray | None:
         )
     if not is_list(value) and not is_array(value):
         return None
-    shape = Walker().shape(value, 0, 1)
-    if np.prod(shape, dtype=float) > MAX_CELLS:
-        check_size(shape[0], int(np.prod(shape[1:], dtype=float)))
+    shape = tuple(value.shape) if is_array(value) else Walker().shape(value, 0, 1)
+    if math.prod(shape) > MAX_CELLS:
+        check_size(shape[0], math.prod(shape[1:]))
     if is_list(value):
         value = [to_numpy(item) if is_array(item) else item for item in value]
     try:
@@ -50,6 +51,8 @@ def lengths_from(value: Any) -> np.ndarray:
             if column or not array.ndim
             else "If this is a mask, pass it as mask=.",
         )
+    if array.dtype == np.int64 and array.min(initial=0) >= 0:
+        return array.copy()
     invalid = ~np.isfinite(array) | (array < 0) | (array != np.floor(array))
     if invalid.any():
         rows = np.flatnonzero(invalid)

@@ -118,7 +118,8 @@ class Field:
     def array(self) -> np.ndarray:
         """Every value on the CPU, padded, as (batch, time, ...). Never write to it."""
         if isinstance(self.store, Dense):
-            return np.moveaxis(to_numpy(self.store.values), self.store.axes, (0, 1))
+            values = to_numpy(self.store.values)
+            return values if self.axes == (0, 1) else np.moveaxis(values, self.store.axes, (0, 1))
         real, fill = self.store.joined(self._held), np.array(self._fill)
         dtype = np.result_type(real, fill) if fill.dtype.kind in "biufc" else object
         shape = (*self.layout.mask.shape, *real.shape[1:])

@@ -62,8 +62,11 @@ class Dense(Store):
         self.rows, self.width = self.shape[batch_axis], self.shape[time_axis]
         self.dtype = dtype_name(values)
         # Many small scans are quicker in NumPy, and a tensor on the CPU shares its memory with it.
+        self.ids: np.ndarray | None = None  # as (batch, time), if each step is one such number
         if "int" in self.dtype and str(getattr(values, "device", "")) == "cpu":
             self.values = to_numpy(values)
+            if len(self.shape) == 2:
+                self.ids = self.values.transpose(self.axes)
         self.step_shape = tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
         self.step_shapes = frozenset([self.step_shape])
         self._scans: dict[str, np.ndarray] = {}
@@ -84,7 +87,11 @@ class Dense(Store):
 
     def value_at(self, row: int, column: int) -> Any:
         """The first value of one step."""
-        return None if 0 in self.shape else self.first_values(slice(row, row + 1), column).item()
+        if 0 in self.shape:
+            return None
+        if self.ids is not None:
+            return self.ids.item(row, column)
+        return self.first_values(slice(row, row + 1), column).item()
 
     def turned(self) -> Dense:
         """The same values, with the axes of the batch and of time exchanged."""
@@ -94,9 +101,13 @@ class Dense(Store):
         """Shape (batch, time): where the whole step is this value."""
         if 0 in self.shape:
             return np.zeros((self.rows, self.width), bool)
-        if repr(value) not in self._scans:
-            self._scans[repr(value)] = scan(self.values, self.axes, Equals(value))
-        return self._scans[repr(value)]
+        key = repr(value)
+        if key not in self._scans:
+            if self.ids is not None and type(value) is int:
+                self._scans[key] = self.ids == value
+            else:
+                self._scans[key] = scan(self.values, self.axes, Equals(value))
+        return self._scans[key]
 
 
 class Joined(Store):
