@@ -18,7 +18,7 @@ from .strips import Reader, strips
 PAD, ANY = -1, -2  # in place of a document: a pad step, and a query that belongs to no one document
 
 
-class Tally(NamedTuple):
+class QueryCounts(NamedTuple):
     """All that one pass finds. Arrays are (rows, queries), and count columns."""
 
     seen: np.ndarray
@@ -91,7 +91,7 @@ class Visibility:
         return found
 
     @cached_property
-    def tally(self) -> Tally:
+    def tally(self) -> QueryCounts:
         counts, first, last = np.zeros((3, *self.owners.shape), np.int32)
         faults: dict[str, np.ndarray] = defaultdict(lambda: np.zeros_like(counts))
         live, empty, differ = np.zeros(self.starts.shape, bool), counts > 0, False
@@ -106,7 +106,7 @@ class Visibility:
                 for code, cells in self.faults(row, part, seen).items():
                     if cells.any():
                         faults[code][row, part] = cells.sum(1, dtype=np.uint32)
-        return Tally(counts, first, last, empty, dict(faults), live, differ)
+        return QueryCounts(counts, first, last, empty, dict(faults), live, differ)
 
     @cached_property
     def real_queries(self) -> np.ndarray:

@@ -95,7 +95,7 @@ def _refuse(keywords: dict[str, Any], source: str) -> None:
 def _of_loader(loader: Any, batches: Any, lengths: Any, how: ReadOptions, limit: int) -> Measured:
     reader, total = LoaderReader(loader, lengths, how), announced_length(loader)
     reader.require_names()
-    seen, rows, widths, notes = [], [], [], []
+    seen, rows, widths, notes = [], [], [], list[str]()
     for field in walk(reader.read_one, batches, total, limit, "survey", f"\n{_WANTED}. {_HINT}"):
         layout = field.layout
         seen.append(np.diff(document_offsets(layout)) if layout.has_documents else layout.lengths)

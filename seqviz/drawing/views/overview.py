@@ -104,6 +104,7 @@ def image(
     key: tuple[Face, ...] = (),
     width: int = _WIDTH,
     words: str = "",
+    keep_thin_lines: bool = False,
 ) -> Scene:
     """With the names of the ends of its axes. Without `words`, its text is a sketch of it."""
     left, height = round(max(text_width(text, "small") for text in down)) + 8, IMAGE_HEIGHT
@@ -117,7 +118,8 @@ def image(
     if key:  # some of its colours may be the page's
         items.append(Cell(left, 0, width, height, Face("", clear=True)))
     if not words:
-        coarse = np.rint(averaged(pixels, (8, 48)) * 3).astype(int)
+        levels = averaged(pixels, (8, 48)) * 3
+        coarse = np.maximum(np.rint(levels), (levels > 0) & keep_thin_lines).astype(int)
         lines = ["".join(".:+#"[level] for level in line) for line in coarse]
         words = "\n".join(
             [f"{down[0]} to {down[1]} down, {across[0]} to {across[1]} across", *lines]

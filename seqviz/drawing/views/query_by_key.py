@@ -16,7 +16,7 @@ from ...core.masks.visibility import PAD, Visibility, declared
 from ...core.reading import Batch, Field
 from ...core.wording import count, listed, printable
 from ..fonts import columns, text_width
-from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, prose, stack
+from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, prose, stack
 from .overview import IMAGE_HEIGHT, averaged, bin_edges, image, with_marks
 from .panels import Panel, arranged
 from .spelling import spell
@@ -154,10 +154,11 @@ class _Grid:
         beside = round(max(text_width(name, "cell") for name in sides)) + 10
         left, top = _TITLE + beside + _BAR + 6, _TITLE + above + _BAR + 4
         items: list[Item] = []
-        y, anchor = (_TITLE + above - 4, "start") if turned else (_TITLE + above / 2, "middle")
+        y = _TITLE + (above - 4 if turned else above / 2)
         for n, name in enumerate(tops):
-            ink: Ink = "muted" if self.documents[n] == PAD else "text"
-            items.append(Label(left + n * pitch + size / 2, y, name, "mono", ink, anchor, turned))
+            label = Label(left + n * pitch + size / 2, y, name, turned=turned)
+            label = label._replace(anchor="start") if turned else label
+            items.append(label._replace(ink="muted") if self.documents[n] == PAD else label)
         addresses, table = {}, [["", *map(_key_in_text, tops, self.documents)]]
         for line, (name, owner) in enumerate(zip(sides, self.owners.tolist(), strict=True)):
             token, y = ("sees", self.row, self.queries[line]), top + line * pitch
@@ -208,14 +209,15 @@ class _Grid:
         pixels = np.array(shares)
         pixels = np.where(pixels > 0, pixels.clip(_FAINTEST), 0)
         first, last = (visibility.query_name(row, self.queries[end]) for end in (0, -1))
-        drawn = image(pixels, (first, last), (f"t{self.keys[0]}", f"t{self.keys[-1]}"), width=_SIDE)
+        across = f"t{self.keys[0]}", f"t{self.keys[-1]}"
+        drawn = image(pixels, (first, last), across, width=_SIDE, keep_thin_lines=True)
         drawn = with_marks(drawn, averaged(self.unknown[None], (1, _SIDE // 5)) == 1, "muted")
         return with_marks(drawn, np.array(wrong), "fault")
 
     def _by_key(self, columns: Any) -> np.ndarray:
         return self.visibility.by_key(self.row, columns, slice(self.keys.start, self.keys.stop))
 
-    def _wrong(self, part: slice, seen: np.ndarray) -> np.ndarray:
+    def _wrong(self, part: slice, seen: Any) -> np.ndarray:
         faults = self.visibility.faults(self.row, part, seen).values()
         return self._by_key(sum(faults, np.zeros_like(seen)))
 

@@ -211,6 +211,11 @@ def test_one_fault_in_a_large_mask_is_drawn_where_it_is_and_can_be_zoomed():
     assert "t1000     ·     ×     ·" in str(zoomed)
 
 
+def test_a_narrow_window_still_shows_in_the_text_of_a_large_mask():
+    lines = str(sv.attention(np.eye(480, dtype=bool))).splitlines()
+    assert "::::::" + "." * 42 in lines and "." * 42 + "::::::" in lines
+
+
 def test_sees_is_that_of_the_mask_as_it_was():
     mask = CAUSAL.copy()
     report = sv.attention(mask)

@@ -95,7 +95,7 @@ def ids_out_of_range(e: Evidence) -> Clue:
     ids, size = np.atleast_2d(to_numpy(e.given["input"])), len(e.given["weight"])
     bad = (ids < 0) | (ids >= size)
     row, step, *_ = np.argwhere(bad)[0].tolist()
-    near = {"rows": slice(row, row + 4), "times": slice(max(step - 8, 0), step + 8)}
+    near: dict[str, Any] = {"rows": slice(row, row + 4), "times": slice(max(step - 8, 0), step + 8)}
     text = f"The table has ids 0 to {size - 1}, but the batch holds {listed(np.unique(ids[bad]))}."
     rows = where(map(np.any, bad)) if e.given["input"].ndim > 1 else ()
     return Seen(text, rows, lambda: show(list(ids), view="ragged", **near))

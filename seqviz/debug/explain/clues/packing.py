@@ -181,7 +181,7 @@ def unpacked_narrower(e: Evidence) -> Clue:
 
 
 def unpacked_shards(e: Evidence) -> Clue:
-    gathered = [call.values.get("inputs") for call in e.calls if call.name == "Gather.forward"]
+    gathered = [call.values["inputs"] for call in e.calls if call.name == "Gather.forward"]
     parts = next(v for v in (*gathered, *e.operands.values()) if type(v) in (list, tuple))
     shapes = [tuple(part.shape) for part in parts]
     only_time = len({shape[2:] for shape in shapes}) == 1 and len(shapes[0]) > 2

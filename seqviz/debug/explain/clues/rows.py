@@ -134,7 +134,7 @@ def _ragged_entries(e: Evidence) -> dict[str, str]:
         columns = {refused[1]: e.nearby["value"]}
     else:
         columns = {name: rows for name, rows in e.operands.items() if _is_list(rows)}
-        for items in [call.values.get("batch") for call in e.calls] + [*columns.values()]:
+        for items in [call.values.get("batch", ()) for call in e.calls] + [*columns.values()]:
             if _is_list(items) and len(items) and isinstance(items[0], dict | UserDict):
                 columns = {key: [item[key] for item in items] for key in items[0]}
                 break

@@ -85,7 +85,7 @@ def ragged_samples(e: Evidence) -> Clue:
 
 def in_keras_rnn(e: Evidence) -> Clue:
     for call in e.calls:
-        layer = call.values.get("self")
+        layer: Any = call.values.get("self")
         if is_a(layer, *RECURRENT) and call.name == "Layer.__call__":
             return Seen(listing({f"the input of {layer.name!r}": call.values["args"][0]}))
     if re.search(r"Arguments received by (LSTM|GRU|SimpleRNN)", e.message):

@@ -27,7 +27,7 @@ import seqviz as sv
 window = lambda batch, head, query, key: (query >= key) & (query - key < 4096)
 report = sv.attention(window, size=32_768, causal=True)
 report._repr_mimebundle_()
-assert "causal, window 4096" in report
+assert "causal, window 4096" in str(report)
 print(before, peak())
 """
 
