@@ -98,9 +98,8 @@ def _refuse_labelled(rows: list) -> None:
     def is_labelled(item: Any) -> bool:
         if not isinstance(item, tuple | list) or not 1 < len(item) < 5:
             return False
-        shapes = {
-            tuple(p.shape) if is_array(p) else (1,) * is_list(p) for p in item if p is not None
-        }
+        parts = [part for part in item if part is not None]
+        shapes = {tuple(p.shape) if is_array(p) else (1,) if is_list(p) else () for p in parts}
         return () in shapes and ranks_clash(shapes) is not None
 
     if rows and (all(map(is_labelled, rows)) or isinstance(rows[0], Mapping)):

@@ -133,7 +133,7 @@ def test_a_mask_mod_that_uses_the_row_is_not_passed_on_row_0():
     prefixes = torch.tensor([0, 2])
     mod = flex.or_masks(causal, lambda b, h, q, k: k < prefixes[b])
     assert levels(sv.attention(mod, size=4, causal=True)) == {"rows-untested": "warning"}
-    assert levels(sv.attention(mod, IDS + 1, causal=True)) == {"sees-future": "error"}
+    assert levels(sv.attention(mod, IDS, [4, 4], causal=True)) == {"sees-future": "error"}
     for plain in (flex.and_masks(causal), flex.or_masks(causal), flex.noop_mask):
         assert not sv.attention(plain, size=4).findings
 

@@ -48,7 +48,7 @@ def test_a_padding_mask_beside_it_is_combined_with_it():
 
 
 def test_a_mask_that_cannot_be_read_or_does_not_fit_is_not_passed_over():
-    record = {"input_ids": IDS, "attention_mask": np.where(CAUSAL, np.nan, -np.inf)[None, None]}
+    record = {"input_ids": IDS[1:], "attention_mask": np.where(CAUSAL, np.nan, -np.inf)[None, None]}
     assert faults(sv.check(record)) == {("mask-invalid", "error")}
     assert "attention_mask is not drawn" in repr(sv.show(record))
     cached = sv.check({"input_ids": IDS[:, 2:], "attention_mask": CAUSAL[None, None, 2:]})
@@ -80,7 +80,7 @@ def test_check_finds_documents_that_see_each_other():
 )
 def test_a_bare_mask_is_drawn_as_queries_by_keys(mask):
     assert "t1  #  #  ·  ·" in repr(sv.show(mask))
-    assert "Padded" in repr(sv.show(mask, view="padded"))
+    assert "Padded" in repr(sv.show(mask, view="padded", time_axis=1))
 
 
 def test_a_square_padding_mask_is_still_a_batch():
@@ -88,6 +88,6 @@ def test_a_square_padding_mask_is_still_a_batch():
 
 
 def test_an_inverted_mask_is_named_and_gives_no_padding():
-    report = sv.check({"input_ids": IDS % 9 + 1, "attention_mask": ~CAUSAL[None, None]})
+    report = sv.check({"input_ids": IDS[1:], "attention_mask": ~CAUSAL[None, None]})
     assert report.findings[0].code == "mask-inverted" and not report.ok
     assert "left-padded" not in {finding.code for finding in report.findings}
