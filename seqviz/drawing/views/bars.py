@@ -48,7 +48,7 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
             width = len(bar.visible.times[:: times.step]) * pitch
             items.append(Raster(left, y, width, bar.height, bar.pixels, bar.key))
             for start, stop, face in _frames(bar, times.step):
-                width = max((stop - start) * pitch, _THINNEST_MARK * face.marked)
+                width = max((stop - start) * pitch, _THINNEST_MARK if face.marked else 0)
                 items.append(Cell(left + start * pitch, y, width, bar.height, face))
         y += bar.height
     notes = max(text_width(bar.note, "mono") for bar in lines)

@@ -46,7 +46,7 @@ def ragged(visible: VisibleCells) -> Panel:
 
 def padded(visible: VisibleCells) -> Panel:
     rows = visible.rows.tolist()
-    heading = "Padded" + " on the left" * (visible.layout.side == "left")
+    heading = "Padded on the left" if visible.layout.side == "left" else "Padded"
     lines = [visible.padded(row) for row in rows]
     table = _table(visible, "padded", lines, rows, rows, margins=_margins(visible, rows)[:1])
     return table._replace(heading=heading, caption=_typed(visible, shape_caption(visible)))

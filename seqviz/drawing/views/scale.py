@@ -52,7 +52,7 @@ class Scale(NamedTuple):
         unit = max(-self.low, self.high)  # the ends themselves may overflow
         low, high = self.low / unit, self.high / unit
         bar = self._replace(low=low, high=high).pixels(np.linspace(low, high, 2 * _HALF + 1)[None])
-        end = ends[1] + "  (some padding lies beyond)" * self.padding_beyond
+        end = f"{ends[1]}  (some padding lies beyond)" if self.padding_beyond else ends[1]
         items: list[Item] = [
             Label(0, 8, start, "small", "muted", "start"),
             Raster(left, 2, _BAR, 12, bar, KEY),

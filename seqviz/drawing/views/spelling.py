@@ -109,8 +109,9 @@ def spell(
     if len(step.shape) > 1 and (as_shape or size > 1):
         return "×".join(map(str, step.shape))
     texts = [spell_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
-    more = f"… of {size}" if as_shape else "…"
-    return ",".join(texts) + more * (size > len(texts))
+    if size == len(texts):
+        return ",".join(texts)
+    return f"{texts[0]}… of {size}" if as_shape else f"{texts[0]}…"
 
 
 def spell_value(

@@ -68,6 +68,6 @@ def _words(name: str, groups: list[Group]) -> str:
     )
     lines = []
     for group, place in zip(groups, places, strict=True):
-        cells = (e.face.in_text() + e.tag * e.tag.startswith("#") for e in group.entries)
+        cells = (e.face.in_text() + (e.tag if e.tag.startswith("#") else "") for e in group.entries)
         lines.append(f"{group.name:{names}}  {place:{widest}}  {'  '.join(cells)}".rstrip())
     return "\n".join(lines)

@@ -98,7 +98,9 @@ def draw_lanes(lanes: Sequence[Lane]) -> Scene:
     as_numbers = body is not None
     body = body or _colours(lanes, times[:: lanes[0].stride])
     scales = {x.scale._replace(pale=as_numbers): x.name for x in lanes[::-1] if x.scale}
-    legends = [one.legend(name * (len(scales) > 1)) for one, name in reversed(scales.items())]
+    legends = [
+        one.legend(name if len(scales) > 1 else "") for one, name in reversed(scales.items())
+    ]
     said = [prose(note, ink="muted", width=min(room, 760)) for note in _notes(lanes)]
     caption = prose(_caption(all_visible[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
     whole = (
@@ -266,22 +268,27 @@ def _image(lane: Lane, row: int) -> np.ndarray:
 
 
 def _in_words(lane: Lane, row: int) -> str:
+    if not lane.scale:
+        return ""
     parts = []
-    for real, name in ((True, "values"), (False, "padding")) if lane.scale else ():
+    for name, real in {"values": True, "padding": False}.items():
         low, high, finite = scale.extent(lane.amounts(real=real, rows=[row]))
-        ends = (
-            dict.fromkeys(map(lane.scale.spell, (low, high))) if lane.scale and low <= high else ()
-        )
-        if said := " and ".join(filter(None, [" to ".join(ends), "NaN or inf" * (not finite)])):
-            parts.append(f"{name} {said}")
+        held = [] if finite else ["NaN or inf"]
+        if low <= high:
+            held.insert(0, " to ".join(dict.fromkeys(map(lane.scale.spell, (low, high)))))
+        if held:
+            parts.append(f"{name} {' and '.join(held)}")
     return "; ".join(parts)
 
 
 def _notes(lanes: Sequence[Lane]) -> Iterator[str]:
     """All that the picture leaves out."""
     first, rows = lanes[0], len(lanes[0].visible.rows)
-    parts = [f"the first {len(first.rows)} of {rows:,} rows"] * (len(first.rows) < rows)
-    parts += [f"one step in {first.stride:,}"] * (first.stride > 1)
+    parts = []
+    if len(first.rows) < rows:
+        parts.append(f"the first {len(first.rows)} of {rows:,} rows")
+    if first.stride > 1:
+        parts.append(f"one step in {first.stride:,}")
     if parts:
         yield f"Showing {' and '.join(parts)}. {ZOOM}"
     for lane in lanes:
