@@ -13,7 +13,7 @@ from typing import Any
 from ..drawing.painters.palette import palette_for
 
 
-class Figure:
+class RenderedFigure:
     """Rendered once, at twice the resolution. Its titles are its text."""
 
     def __init__(self, figure: Any) -> None:

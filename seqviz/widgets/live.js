@@ -2,8 +2,9 @@
 const root = this.closest(".seqviz-live");
 const find = (selector) => root.querySelector(selector);
 const ABOVE = 64; // pixels of the window left for the cell's own line of code
+const HANDLE = ".noUi-handle, .ui-slider-handle"; // a slider's, in ipywidgets 8 and 7
 const BUTTONS = { play: "Play", pause: "Pause", stop: "Stop", retweet: "Repeat" };
-let image, reported, size;
+let image, reported, size, focused, travelling;
 
 // The outputs just above the widget hold its stored picture, which is for a page with no kernel.
 function hideStoredPicture() {
@@ -55,7 +56,7 @@ function update() {
   }
   for (const slider of root.querySelectorAll(".widget-slider")) {
     const name = slider.querySelector("label")?.textContent;
-    slider.querySelector(".noUi-handle, .ui-slider-handle")?.setAttribute("aria-label", name);
+    slider.querySelector(HANDLE)?.setAttribute("aria-label", name);
   }
   const pictures = [...(image?.querySelectorAll(":scope > svg") ?? [])];
   for (const picture of pictures) {
@@ -65,6 +66,39 @@ function update() {
   if (now !== size && root.matches(":focus-within")) bringIntoView();
   size = now;
   measure();
+  restoreFocus();
+  // A redraw that was under way when the tokens set off has replaced their picture.
+  if (travelling && !travelling.isConnected) travel();
+}
+
+const tokens = () => [...root.querySelectorAll(".sv-token")];
+
+// A redraw replaces the tokens, and a button may be disabled, while either has the focus.
+function restoreFocus() {
+  if (!focused || (focused.element.isConnected && !focused.element.disabled)) return;
+  const token = tokens()[focused.token];
+  if (token) for (const other of tokens()) other.tabIndex = other === token ? 0 : -1;
+  (token ?? root).focus({ preventScroll: true });
+}
+
+// ipywidgets keeps a click on a button, or on a slider's track, from moving the focus there.
+function takeFocus(event) {
+  const handle = event.target.closest(".widget-slider")?.querySelector(HANDLE);
+  const control = event.target.closest("button, [contenteditable]") ?? handle;
+  (control ?? (root.matches(":focus-within") ? null : root))?.focus({ preventScroll: true });
+}
+
+async function travel() {
+  const pictures = [...root.querySelectorAll(".sv-travels")];
+  travelling = pictures[0];
+  await Promise.all(pictures.map(seqviz.travel));
+  if (pictures[0]?.isConnected) travelling = null;
+}
+
+function pauseAndTravel(button) {
+  find(".widget-play .fa-pause")?.closest("button").click(); // or the next step would redraw
+  button.focus({ preventScroll: true });
+  travel();
 }
 
 function addRow() {
@@ -86,9 +120,9 @@ function copyCode(button) {
 
 function click(event) {
   const button = event.target.closest("button");
-  button?.focus({ preventScroll: true }); // which ipywidgets prevents
+  takeFocus(event);
   if (button && !button.matches(".seqviz-fold")) bringIntoView();
-  if (button?.matches(".seqviz-travel")) root.querySelectorAll(".sv-travels").forEach(seqviz.travel);
+  if (button?.matches(".seqviz-travel")) pauseAndTravel(button);
   else if (button?.matches(".seqviz-copy")) copyCode(button);
   else if (button?.matches(".seqviz-add-row")) addRow();
   else return;
@@ -105,8 +139,18 @@ function keepKeys(event) {
 hideStoredPicture();
 if (!root.seqvizStarted) {
   root.seqvizStarted = true;
+  root.tabIndex = -1;
   root.addEventListener("click", click, true);
+  root.addEventListener("pointerup", takeFocus, true); // a drag ends in no click
+  for (const name of ["pointerdown", "keydown", "change"]) {
+    root.addEventListener(name, () => (travelling = null), true);
+  }
+  root.addEventListener("focusin", ({ target }) => {
+    focused = { element: target, token: tokens().indexOf(target) };
+  });
+  root.addEventListener("focusout", (event) => event.relatedTarget && (focused = null));
   window.addEventListener("keydown", (window.seqvizKeys ??= keepKeys), true);
-  new MutationObserver(update).observe(root, { childList: true, subtree: true });
+  const changes = { childList: true, subtree: true, attributeFilter: ["disabled"] };
+  new MutationObserver(update).observe(root, changes);
   update();
 }

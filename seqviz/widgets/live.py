@@ -16,7 +16,7 @@ from ..core.wording import brief, shorten
 from ..drawing.painters import svg
 from ..drawing.painters.palette import palette_for
 from ..drawing.picture import Illustrated, Picture
-from .figures import Figure, own_figures
+from .figures import RenderedFigure, own_figures
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _MAX_TEXT = 4000
@@ -49,7 +49,7 @@ class LivePicture(widgets.VBox):
     """`result` is what `draw` last returned, and `error` what it raised instead."""
 
     def __init__(self, draw: Callable[..., Any], /, **controls: widgets.ValueWidget) -> None:
-        self._pictures: list[Picture | Figure] = []
+        self._pictures: list[Picture | RenderedFigure] = []
         self._words = ""
         self.result: Any = None
         self.error: Exception | None = None
@@ -82,7 +82,7 @@ class LivePicture(widgets.VBox):
             self._image.value = boxed(described(self.error), 'role="alert"')
         else:
             self._image.value = "".join(
-                picture.html() if isinstance(picture, Figure) else self._svg(picture)
+                picture.html() if isinstance(picture, RenderedFigure) else self._svg(picture)
                 for picture in self._pictures
             )
 
@@ -90,43 +90,36 @@ class LivePicture(widgets.VBox):
         follow = picture._palette == palette_for("light")  # a dark picture was asked for
         return svg.paint(picture._scene, picture._palette, follow=follow)
 
-    def _stills(self) -> list[Picture | Figure]:
+    def _stills(self) -> list[Picture | RenderedFigure]:
         """The pictures that a notebook stores, and a terminal prints."""
         return self._pictures
 
     def _paragraphs(self) -> list[str]:
-        error = described(self.error) if self.error is not None else ""
-        return [text for text in (error, self._words) if text]
+        error = "" if self.error is None else described(self.error)
+        return list(filter(None, [error, self._words]))
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(repr, self._stills()), *self._paragraphs()])
-
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict, dict]:
-        stills = self._stills()
-        data, metadata = stills[0]._repr_mimebundle_() if stills else ({}, {})
-        return {**data, **self._view_bundle(), "text/plain": repr(self)}, metadata
-
-    def _view_bundle(self) -> dict:
-        return {WIDGET: {"version_major": 2, "version_minor": 0, "model_id": self.model_id}}
 
     def _ipython_display_(self, **_: Any) -> None:
         # A trusted notebook never falls back from a widget to a PNG in the same output. So the
         # picture is an output of its own, which live.js hides.
         from IPython.display import display
 
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
         outputs: list[tuple[dict, dict]] = [
             ({"text/html": _NOTE}, {}),
             *(picture._repr_mimebundle_() for picture in self._stills()),
             *(({"text/plain": text}, {}) for text in self._paragraphs()),
-            ({**self._view_bundle(), "text/plain": ""}, {}),
+            ({WIDGET: view, "text/plain": ""}, {}),
         ]
         for data, metadata in outputs:
             display(data, metadata=metadata, raw=True)
 
 
-def _parts(result: Any) -> tuple[list[Picture | Figure], list[str]]:
+def _parts(result: Any) -> tuple[list[Picture | RenderedFigure], list[str]]:
     """The pictures in what `draw` returned, and the words."""
-    pictures: list[Picture | Figure] = []
+    pictures: list[Picture | RenderedFigure] = []
     words = []
     for part in result if isinstance(result, list | tuple) else [result]:
         if isinstance(part, Illustrated):
@@ -135,7 +128,7 @@ def _parts(result: Any) -> tuple[list[Picture | Figure], list[str]]:
         elif isinstance(part, Picture):
             pictures.append(part)
         elif hasattr(part, "savefig"):
-            pictures.append(Figure(part))
+            pictures.append(RenderedFigure(part))
         else:
             raise TypeError(
                 f"draw returned {brief(part)}, which is not a picture.\n"

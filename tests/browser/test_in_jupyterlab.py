@@ -21,6 +21,8 @@ PLAY = """from seqviz import course
 def draw(side="right"):
     return sv.check([[1, 2], [], [3]], side=side)
 course.play(draw, side=["right", "left"])"""
+DEMO = "sv.explore(['Anna', 'Bo', 'Carlos', 'Dmitri'], view='packed', large=True)"
+BIG = "import numpy as np\nids = np.random.RandomState(0).randint(1, 30_000, (512, 256))"
 # The share of the picture's own size at which it is shown, or 0 if any of it is out of sight.
 SHOWN = """svg => {
     const box = svg.firstElementChild.nextElementSibling.getBoundingClientRect();
@@ -121,10 +123,12 @@ def test_the_keyboard_reaches_the_slider_a_token_and_the_code(page):
     for key in ("Tab", "ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
     expect(picture(explorer)).to_contain_text("At t1 the RNN reads data[4:7]")
-    explorer.get_by_role("button", name="More").focus()
-    for key in ("Tab", "ArrowRight"):
+    press(explorer, "More")
+    explorer.focus()
+    for key in ("Tab", "ArrowRight"):  # a token is the first stop, however many controls are open
         page.keyboard.press(key)
     expect(page.locator(".sv-address")).to_contain_text("padded[0, 1]")
+    explorer.get_by_label("Theme").focus()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     page.context.grant_permissions(["clipboard-read"])
@@ -151,6 +155,95 @@ def test_tokens_travel_on_request(page):
     expect(explorer.locator(".sv-travellers > g")).to_have_count(12)
     explorer.get_by_label("View").select_option("padded")
     expect(explorer.get_by_role("button", name="Move the tokens")).to_be_hidden()
+
+
+def at_step(explorer, step):
+    for _ in range(step + 1):
+        explorer.get_by_role("slider", name="Time step").press("ArrowRight")
+    expect(picture(explorer)).to_contain_text(f"At t{step} ")
+
+
+def test_a_marked_column_changes_neither_the_packing_order_nor_the_arrow_keys(page):
+    explorer = run(page, DEMO)
+    at_step(explorer, 1)
+    explorer.locator(".sv-token").first.focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".sv-address")).to_contain_text("B padded[1, 0]")
+    press(explorer, "Move the tokens")
+    travellers = explorer.locator(".sv-travellers > g")
+    expect(travellers).to_have_count(18)
+    assert "".join(travellers.all_text_contents()) == "CDABamnorinltaorsi"
+
+
+@pytest.mark.parametrize(
+    ("target", "across"), [(".noUi-base, .ui-slider", 0.9), ("svg.seqviz", 0.99), ("label", 0.1)]
+)
+def test_a_click_anywhere_in_the_widget_keeps_the_keys_there(page, target, across):
+    explorer, before = run(page, DEMO), cell_types(page)
+    place = explorer.locator(target).locator("visible=true").last
+    box = place.bounding_box()
+    place.click(position={"x": across * box["width"], "y": 2}, force=True)
+    page.keyboard.press("m")
+    assert cell_types(page) == before
+    if "slider" in target:
+        expect(explorer.get_by_role("slider", name="Time step")).to_be_focused()
+
+
+def test_during_play_a_token_keeps_the_focus_and_the_tokens_travel_all_the_way(page):
+    explorer = run(page, "sv.explore(['Bo', 'Venkataramanan' * 2], view='packed')")
+    press(explorer, "Play")
+    token = explorer.locator(".sv-token[aria-label^='o ']")
+    token.locator("rect").first.click(position={"x": 4, "y": 14}, force=True)
+    picture(explorer).evaluate("svg => svg.dataset.old = 1")
+    expect(explorer.locator("svg.seqviz:not([data-old])")).to_be_visible()
+    expect(token).to_be_focused()
+    press(explorer, "Move the tokens")
+    page.wait_for_timeout(2500)  # longer than two steps of Play
+    expect(explorer.locator(".sv-travellers > g")).to_have_count(30)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sv.explore('Alexander Elizabeth Mohammed Christopher'.split(), view='packed', large=True)",
+        "sv.explore('Anna Bo Carlos Dmitri Venkataramanan'.split(), view='mask', large=True)",
+        "sv.explore(ids[:5, :14].T % 9 + 1, batch_first=False, view='mask', large=True)",
+        "sv.explore(ids)",
+    ],
+)
+def test_letters_are_legible_and_all_in_sight(page, source):
+    explorer = run(page, f"{BIG}\n{source}")
+    if source == "sv.explore(ids)":
+        explorer.get_by_label("Zoom to cells").check()
+        expect(picture(explorer)).to_contain_text("of 512 rows")
+    picture(explorer).evaluate("svg => svg.parentElement.scrollIntoView({block: 'nearest'})")
+    wait_until(picture(explorer), f"svg => ({SHOWN})(svg) > 0.82")
+
+
+def test_a_zoom_at_the_end_of_its_sliders_is_a_full_window(page):
+    explorer = run(page, f"{BIG}\nsv.explore(ids)")
+    explorer.get_by_label("Zoom to cells").check()
+    expect(picture(explorer)).to_contain_text("of 512 rows")
+    cells = explorer.locator(".sv-token").count()
+    for name in ("First row", "First step"):
+        explorer.get_by_role("slider", name=name).press("End")
+    expect(explorer.locator(".sv-token[aria-label*='[511, 255]']")).to_be_visible()
+    assert explorer.locator(".sv-token").count() == cells > 100
+
+
+def test_a_loader_ends_at_its_length_and_an_entry_is_drawn_alone(page):
+    batch = "dict(tokens=np.array([[5, 6], [7, 0]]), tags=np.eye(2, dtype=int), length=[2, 1])"
+    explorer, before = run(page, f"import numpy as np\nsv.explore([{batch}] * 2)"), cell_types(page)
+    press(explorer, "Next batch")
+    expect(explorer).to_contain_text("Batch 2 of 2")
+    expect(explorer.get_by_role("button", name="Next batch")).to_be_disabled()
+    expect(explorer).to_be_focused()
+    page.keyboard.press("m")
+    assert cell_types(page) == before
+    explorer.get_by_label("Entry").select_option("tags")
+    expect(picture(explorer)).to_contain_text("tags: 2 sequences")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import html
 import io
 import itertools
 import re
+import warnings
 
 import ipywidgets as widgets
 import numpy as np
@@ -19,6 +20,7 @@ from seqviz.drawing.views.layouts import LAYOUTS
 from seqviz.widgets.explore import notation
 from tests.containers import numbered, padded, ragged, serialized
 from tests.pictures import AWKWARD, tokens
+from tests.widgets.test_play import stored
 
 
 def controls(widget):
@@ -196,9 +198,9 @@ def test_buttons_leave_unfinished_typing_alone():
 @settings(max_examples=200)
 def test_any_rows_survive_being_written_out(rows, as_letters):
     typed = (
-        notation.Typed([list("".join(row)) for row in rows], "letters")
+        notation.TypedRows([list("".join(row)) for row in rows], "letters")
         if as_letters
-        else notation.Typed(rows, "words")
+        else notation.TypedRows(rows, "words")
     )
     assert notation.parse(notation.write(typed), typed.unit) == typed
 
@@ -347,9 +349,9 @@ def test_every_control_has_a_label():
 
 
 def test_the_stored_output_has_a_picture_and_its_text():
-    data, _ = sv.explore(AWKWARD)._repr_mimebundle_()
-    assert set(data) == {"image/png", "text/plain", "application/vnd.jupyter.widget-view+json"}
-    assert data["text/plain"] == str(sv.show(AWKWARD))
+    _, still, live = stored(sv.explore(AWKWARD))
+    assert still["image/png"] and still["text/plain"] == str(sv.show(AWKWARD))
+    assert "application/vnd.jupyter.widget-view+json" in live
 
 
 def test_a_big_batch_is_an_overview_that_zooms():
@@ -357,7 +359,20 @@ def test_a_big_batch_is_an_overview_that_zooms():
     assert "Too big to label" in explorer._image.value and len(explorer._image.value) < 150_000
     put(explorer, "First row", 4000)
     put(explorer, "First step", 500)
-    assert drawn(explorer)[0].split() == [str(4000 * 512 + t + 1) for t in range(500, 512)]
+    assert drawn(explorer)[0].split() == [str(4000 * 512 + t + 1) for t in range(488, 512)]
+
+
+@pytest.mark.parametrize("room", ["", "900 560", "500 400"])
+@pytest.mark.parametrize("asked", [{}, {"rows": slice(2, 20, 3), "times": slice(5, 9)}])
+def test_a_zoom_keeps_a_full_window_up_to_the_last_cell(room, asked):
+    explorer = sv.explore(np.arange(1000, 1000 + 100 * 70).reshape(100, 70), **asked)
+    put(explorer, "Room", room)
+    put(explorer, "Zoom", True)
+    shape = [len(row.split()) for row in drawn(explorer)]
+    for label in ("First row", "First step"):
+        put(explorer, label, control(explorer, label).max)
+    assert [len(row.split()) for row in drawn(explorer)] == shape
+    assert drawn(explorer)[-1].endswith("7999") and (shape == [4] * 6 or not asked)
 
 
 def test_a_loader_is_read_a_page_at_a_time():
@@ -388,6 +403,73 @@ def test_a_dataloader_of_tuples_offers_its_entries_and_ends():
     assert drawn(explorer) == ["40 50 60"] and control(explorer, "Next").disabled
     control(explorer, "Start again").click()
     assert drawn(explorer) == ["10", "20 30"]
+
+
+@pytest.mark.parametrize("announced", [2, 3, 5])
+def test_a_loaders_length_is_shown_but_its_end_is_found_by_reading(announced):
+    class Rows(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            return (torch.tensor([n, n]) for n in (1, 2, 3))
+
+        def __len__(self):
+            return announced
+
+    with warnings.catch_warnings(action="ignore"):  # torch's own, of a length that is too small
+        explorer = sv.explore(DataLoader(Rows()))
+        assert explorer._place.value == f"Batch 1 of {announced}"
+        for _ in range(2 if announced == 3 else 3):
+            assert not control(explorer, "Next").disabled
+            control(explorer, "Next").click()
+    assert explorer._place.value == "Batch 3 of 3" and control(explorer, "Next").disabled
+    assert drawn(explorer) == ["3 3"]
+
+
+def test_paging_leaves_a_seeded_run_as_it_was_and_repeats_no_draw():
+    def collate(rows):
+        return torch.randint(1, 10**6, (1, 3))
+
+    before = torch.get_rng_state()
+    explorer = sv.explore(DataLoader(range(4), shuffle=True, collate_fn=collate))
+    first = drawn(explorer)
+    control(explorer, "Next").click()
+    assert drawn(explorer) != first and torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("view", ["auto", "labels", "aligned", "padded"])
+def test_a_chosen_entry_is_drawn_alone(view):
+    record = {"tokens": [[5, 6], [7, 0]], "tags": [[1, 2], [3, 0]], "length": [2, 1]}
+    explorer = sv.explore(tf.data.Dataset.from_tensors(record), view=view)
+    for entry, rows in [("tokens", ["5 6", "7"]), ("tags", ["1 2", "3"])]:
+        control(explorer, "Entry").label = entry
+        assert str(explorer).startswith(f"{entry}: 2 sequences") and drawn(explorer) == rows
+
+
+@pytest.mark.parametrize("as_loader", [False, True])
+def test_a_batch_that_is_not_clear_is_drawn_as_it_lies_under_its_question(as_loader):
+    rows = [torch.arange(1, n + 1) for n in (5, 3, 2)]
+    batch = torch.nn.utils.rnn.pad_sequence(rows)
+    explorer = sv.explore(iter([batch]) if as_loader else batch)
+    assert str(explorer) == str(sv.show(batch)) and "batch_first=" in explorer._image.value
+    labels = {getattr(shown, "description", "") for shown in visible(explorer)}
+    assert not labels & {"View", "Time step", "Rows, one a line"}
+    assert drawn(sv.explore(batch, batch_first=False)) == ["1 2 3 4 5", "1 2 3", "1 2"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "view"),
+    [((512, 256), "padded"), ((40, 9, 5), "values"), ((3, 400), "labels"), ((99, 99), "labels")],
+)
+def test_a_picture_that_leaves_cells_out_points_to_the_checkbox(shape, view):
+    ids = np.random.RandomState(0).randint(1, 99, shape)
+    explorer = sv.explore({"input_ids": ids, "labels": ids} if view == "labels" else ids, view=view)
+    assert "Zoom to cells" in str(explorer) and not re.search("rows=|times=", str(explorer))
+    assert control(explorer, "Zoom to cells") in visible(explorer)
+
+
+def test_a_list_of_batches_is_paged():
+    explorer = sv.explore([{"input_ids": np.array([[n, n]])} for n in (1, 2)])
+    control(explorer, "Next").click()
+    assert drawn(explorer) == ["2 2"] and explorer._place.value == "Batch 2 of 2"
 
 
 @pytest.mark.parametrize(
@@ -421,7 +503,7 @@ def test_a_faulty_batch_keeps_its_number_and_no_other_is_drawn_for_it(fault):
         control(explorer, label).click()
         for view in ("ragged", "padded"):
             put(explorer, "View", view)
-            assert explorer._place.value == f"Batch {number}"
+            assert explorer._place.value == f"Batch {number} of 3"
             if number == 2:
                 assert fault in text_of(explorer._image) and "<svg" not in explorer._image.value
             else:

@@ -6,8 +6,10 @@ if (!globalThis.seqviz.travel) {
   const tokenAt = (event) => event.target.closest?.(".seqviz .sv-token");
   const middleOf = (cell) => {
     const { e, f } = cell.transform.baseVal[0].matrix;
+    // A box is inset by half of its outline, which is heavier when the cell is marked.
     const box = cell.firstElementChild;
-    return [e + box.width.baseVal.value / 2, f + box.height.baseVal.value / 2];
+    const [x, y, width, height] = [box.x, box.y, box.width, box.height].map((of) => of.baseVal.value);
+    return [e + x + width / 2, f + y + height / 2].map((pixels) => +pixels.toFixed(2));
   };
 
   // The address is HTML, so that it stays readable however far the picture is scaled down.

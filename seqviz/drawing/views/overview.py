@@ -44,9 +44,8 @@ def overview(visible: VisibleCells, *, hint: bool = True) -> Scene:
         Panel("Mask: real steps in blue", f"{shape_caption(visible)}\n{spread}", mask),
         Panel("Rows still running", sizes, image(stairs, (f"{len(lengths):,}", "0"), ends[1])),
     ]
-    left_out = (
-        f"Too big to label: values are left out, and a pixel may stand for many cells. {ZOOM}"
-    )
+    left_out = "Too big to label: values are left out, and a pixel may stand for many cells. "
+    left_out += visible.options.zoom_hint or ZOOM
     words = prose(left_out, ink="muted", width=min(visible.options.width, 900)) if hint else Scene()
     return stack(arranged(panels, visible.options.width), words, gap=12)
 

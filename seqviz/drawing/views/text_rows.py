@@ -72,8 +72,10 @@ def text_rows(visible: VisibleCells, style: RowStyle) -> Scene:
     for kept in _KEPT if sum(map(len, spans.values())) <= _MAX_SPANS else ():
         lines = {row: folded(visible, row, spans[row], style.word, kept) for row in rows}
         if (scene := flow(lines, notes, room)).height <= _SCREEN:
-            return over(scene, f"{style.word_legend}\n{FOLDS} To see them, pass times=.")
-    return whole or over(_overview(visible, style), f"{style.bar_legend}\n{_ZOOM}")
+            hint = visible.options.zoom_hint or "To see them, pass times=."
+            return over(scene, f"{style.word_legend}\n{FOLDS} {hint}")
+    hint = visible.options.zoom_hint or _ZOOM
+    return whole or over(_overview(visible, style), f"{style.bar_legend}\n{hint}")
 
 
 def spans_of(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list[range]:

@@ -249,9 +249,9 @@ def _colours(lanes: Sequence[Lane], times: range) -> Scene:
     drawn = bars(lines, times, pitch, "\n".join(f"{n:>{widest}}  {said}" for n, said in words))
     if worded or all(lane.scale for lane in lanes):
         return drawn
-    return stack(
-        drawn, prose(f"Too many to spell: ids and words are left out. {ZOOM}", ink="muted")
-    )
+    hint = lanes[0].visible.options.zoom_hint or ZOOM
+    words_left_out = f"Too many to spell: ids and words are left out. {hint}"
+    return stack(drawn, prose(words_left_out, ink="muted"))
 
 
 def _image(lane: Lane, row: int) -> np.ndarray:
@@ -290,7 +290,7 @@ def _notes(lanes: Sequence[Lane]) -> Iterator[str]:
     if first.stride > 1:
         parts.append(f"one step in {first.stride:,}")
     if parts:
-        yield f"Showing {' and '.join(parts)}. {ZOOM}"
+        yield f"Showing {' and '.join(parts)}. {first.visible.options.zoom_hint or ZOOM}"
     for lane in lanes:
         name, shape, most = lane.name and f"{lane.name}: ", lane.field.step_shape, _most(lane.field)
         if is_cut := max(shape, default=0) > most:

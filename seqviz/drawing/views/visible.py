@@ -30,6 +30,7 @@ class Options:
     pad: Any = None  # as the user gave it: "values" looks for it inside the steps too
     tags: Vocab | None = None  # spells the fields that `vocab` is not for
     end: int | None = None  # the id of the end token
+    zoom_hint: str = ""  # from a widget, in place of the advice to pass rows= and times=
 
     def __post_init__(self) -> None:
         if self.step is not None and not (

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core.frameworks import is_loader
 from ...core.layout import Side
+from ...core.loaders import is_loader
 from ...core.reading import ReadOptions, read_to_draw
 from ...core.wording import brief
 from ...drawing.views import Options
@@ -13,7 +13,7 @@ from ...drawing.views.spelling import vocab_from
 from .code import FRAMEWORKS
 from .pager import Pager
 from .playground import Playground, editable_rows
-from .viewer import Look, Viewer
+from .viewer import Appearance, Viewer
 
 _WORDS = ["to", "model", "a", "pads"]
 
@@ -57,9 +57,11 @@ def explore(
         batch, view = _WORDS, "packed" if view == "auto" else view
     names, end = vocab_from(tags, "tags"), how.special("eos")
     options = Options(view, vocab_from(vocab), rows, times, pad=how.pad, tags=names, end=end)
-    look = Look(options, theme, large)
+    appearance = Appearance(options, theme, large)
     if is_loader(batch):
-        return Pager(batch, lengths, how, look)
+        return Pager(batch, lengths, how, appearance)
     found = read_to_draw(batch, lengths, how)
     typed = editable_rows(found)
-    return Viewer(found, look) if typed is None else Playground(found, typed, framework, look)
+    if typed is None:
+        return Viewer(found, appearance)
+    return Playground(found, typed, framework, appearance)

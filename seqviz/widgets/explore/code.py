@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import NamedTuple
 
-from .notation import Typed, Value
+from .notation import TypedRows, Value
 
 FRAMEWORKS = ("torch", "tensorflow")
 # What the code of each view prints, of the names that it has in that framework. Others pad.
@@ -17,17 +18,15 @@ _RESULTS = {
     "flat": "values offsets",
     "documents": "input_ids position_ids offsets",
 }
-_QUIET_TENSORFLOW = [
-    "import os",
-    "",
-    'os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # before the import, to keep its log lines out',
-    'os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"',
-    "import tensorflow as tf",
-]
+_QUIET_TENSORFLOW = """import os
+
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # before the import, to keep its log lines out
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+import tensorflow as tf"""
 
 
-class Recipe(NamedTuple):
-    typed: Typed
+class CodeSettings(NamedTuple):
+    typed: TypedRows
     pad: Value
     side: str
     batch_first: bool
@@ -46,18 +45,21 @@ class Recipe(NamedTuple):
         return "0" if isinstance(self.pad, str) else _code(self.pad)
 
 
-def code_for(recipe: Recipe, framework: str) -> str:
-    if recipe.view == "documents":
-        imports, lines = _documents(recipe, framework)
+def code_for(settings: CodeSettings, framework: str) -> str:
+    if settings.view == "documents":
+        body = _documents(settings, framework)
     else:
-        imports, lines = _torch(recipe) if framework == "torch" else _tensorflow(recipe)
-    assigned = {name for line in lines for name in line.partition(" = ")[0].split(", ")}
-    printed = [
+        body = _torch(settings) if framework == "torch" else _tensorflow(settings)
+    imports = "import torch" if framework == "torch" else _QUIET_TENSORFLOW
+    if used := sorted(set(re.findall(r"PackedSequence(?=\()|\w+_sequence(?=\()", body))):
+        imports += f"\nfrom torch.nn.utils.rnn import {', '.join(used)}"
+    assigned = {name for line in body.split("\n") for name in line.split(" = ")[0].split(", ")}
+    printed = "\n".join(
         f'print("{name}", {name}, sep="\\n")'
-        for name in _RESULTS.get(recipe.view, "padded lengths").split()
+        for name in _RESULTS.get(settings.view, "padded lengths").split()
         if name in assigned
-    ]
-    return "\n".join([*imports, "", *_rows(recipe), *lines, "", *printed])
+    )
+    return f"{imports}\n\n{_rows(settings)}{body}\n\n{printed}"
 
 
 def _code(value: Value | list) -> str:
@@ -77,25 +79,24 @@ def _listing(name: str, rows: list) -> str:
     return "\n".join([f"{name} = [", *(f"    {_code(row)}," for row in rows), "]"])
 
 
-def _rows(recipe: Recipe) -> list[str]:
-    rows, pad = recipe.typed.rows, recipe.pad
-    if recipe.typed.unit == "numbers":
-        return [_listing("rows", rows)]
-    letters = all(len(token) == 1 for row in rows for token in row)
+def _rows(settings: CodeSettings) -> str:
+    rows, pad = settings.typed.rows, settings.pad
+    if settings.typed.unit == "numbers":
+        return _listing("rows", rows)
+    are_letters = all(len(token) == 1 for row in rows for token in row)
+    texts = ["".join(row) for row in rows] if are_letters else rows
     first = 1 if isinstance(pad, str) else max(int(pad) + 1, 1)
-    return [
-        _listing("texts", ["".join(row) for row in rows] if letters else rows),
-        "tokens = sorted({token for text in texts for token in text})",
-        f"ids = {{token: i for i, token in enumerate(tokens, start={first})}}",
-        *([f"ids[{pad!r}] = 0"] if isinstance(pad, str) else []),
-        "rows = [[ids[token] for token in text] for text in texts]",
-    ]
+    pad_token = f"\nids[{pad!r}] = 0" if isinstance(pad, str) else ""
+    return f"""{_listing("texts", texts)}
+tokens = sorted({{token for text in texts for token in text}})
+ids = {{token: i for i, token in enumerate(tokens, start={first})}}{pad_token}
+rows = [[ids[token] for token in text] for text in texts]"""
 
 
-def _documents(recipe: Recipe, framework: str) -> tuple[list[str], list[str]]:
+def _documents(settings: CodeSettings, framework: str) -> str:
     home, make = ("torch", "torch.tensor") if framework == "torch" else ("tf", "tf.constant")
-    lines = f"""
-row_length = {recipe.row_length}
+    return f"""
+row_length = {settings.row_length}
 assert max(map(len, rows)) <= row_length, "a document is longer than a row"
 tokens, positions, ends = [[]], [[]], [0]
 for row in rows:
@@ -105,86 +106,83 @@ for row in rows:
     tokens[-1] += row
     positions[-1] += range(len(row))
     ends.append(ends[-1] + len(row))
-tokens = [row + [{recipe.pad_code}] * (row_length - len(row)) for row in tokens]
+tokens = [row + [{settings.pad_code}] * (row_length - len(row)) for row in tokens]
 positions = [row + [0] * (row_length - len(row)) for row in positions]
-input_ids = {make}(tokens, dtype={home}.{recipe.dtype})
+input_ids = {make}(tokens, dtype={home}.{settings.dtype})
 position_ids = {make}(positions)
 offsets = {make}(ends, dtype={home}.int32)  # cu_seqlens, over the real steps"""
-    return ["import torch"] if framework == "torch" else _QUIET_TENSORFLOW, lines.split("\n")
 
 
-def _torch(recipe: Recipe) -> tuple[list[str], list[str]]:
-    view, left, order = recipe.view, recipe.side == "left", f"batch_first={recipe.batch_first}"
-    lengths = [len(row) for row in recipe.typed.rows]
-    lines = [
-        f"sequences = [torch.tensor(row, dtype=torch.{recipe.dtype}) for row in rows]",
-        "lengths = torch.tensor([len(row) for row in rows])",
-    ]
-    if view == "flat":
-        lines.append("jagged = torch.nested.nested_tensor(sequences, layout=torch.jagged)")
-        lines.append("values, offsets = jagged.values(), jagged.offsets()")
-    elif view != "ragged":
-        side = ', padding_side="left"' * left
-        lines.append(
-            f"padded = pad_sequence(sequences, {order}, padding_value={recipe.pad_code}{side})"
-        )
-    if view == "mask":
-        lines.append(f"mask = torch.arange(lengths.max()){'.flip(0)' * left} < lengths[:, None]")
-    sort = "sorted_indices = lengths.argsort(descending=True, stable=True)"
-    if view == "sorted":
-        lines += [sort, "unsorted_indices = sorted_indices.argsort()"]
-        lines.append(f"by_length = padded[{':, ' * (not recipe.batch_first)}sorted_indices]")
-    elif view == "packed" and 0 in lengths:
-        lines.append("# torch refuses to pack a batch that has an empty row.")
-    elif view == "packed" and len(set(lengths)) < len(lengths) > 16:
-        lines += ["# Sorted by hand, because torch may put equally long rows in any order.", sort]
-        lines.append(
-            "data, batch_sizes, _, _ = pack_sequence([sequences[i] for i in sorted_indices])"
-        )
-        lines.append("packed = PackedSequence(data, batch_sizes, sorted_indices)")
-    elif view == "packed" and left:
-        lines.append("# Left padding cannot be packed, so pack the rows themselves.")
-        lines.append("packed = pack_sequence(sequences, enforce_sorted=False)")
-    elif view == "packed":
-        lines.append(
-            f"packed = pack_padded_sequence(padded, lengths, {order}, enforce_sorted=False)"
-        )
-    known = ("PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_sequence")
-    used = ", ".join(name for name in known if any(f"{name}(" in line for line in lines))
-    return ["import torch", *([f"from torch.nn.utils.rnn import {used}"] if used else [])], lines
+_TORCH_SORT = "sorted_indices = lengths.argsort(descending=True, stable=True)"
 
 
-def _tensorflow(recipe: Recipe) -> tuple[list[str], list[str]]:
-    view, flip = recipe.view, "[:, ::-1]" * (recipe.side == "left")
-    lines = [
-        f"ragged = tf.ragged.constant(rows, tf.{recipe.dtype}, ragged_rank=1)",
-        "lengths = ragged.row_lengths()",
-    ]
-    if view == "flat":
-        lines.append("values, offsets = ragged.values, ragged.row_splits")
-    elif view != "ragged":
-        lines += ["# padded_batch pads on the right, so reverse before and after."] * bool(flip)
-        lines += [
-            "dataset = tf.data.Dataset.from_tensor_slices(ragged)"
-            f".map(lambda row: row{'[::-1]' * bool(flip)})",
-            f"pad = tf.constant({recipe.pad_code}, tf.{recipe.dtype})",
-            f"padded = next(iter(dataset.padded_batch(len(rows), padding_values=pad))){flip}",
-            *["padded = tf.transpose(padded)"] * (not recipe.batch_first),
-        ]
-    if view == "mask":
-        lines.append(f"mask = tf.sequence_mask(lengths){flip}")
-    if view in ("sorted", "packed"):
-        lines.append("sorted_indices = tf.argsort(-lengths, stable=True)")
-    if view == "sorted":
-        lines.append("unsorted_indices = tf.argsort(sorted_indices)")
-        lines.append(
-            f"by_length = tf.gather(padded, sorted_indices, axis={int(not recipe.batch_first)})"
-        )
-    if view == "packed":
-        lines += [
-            "# TensorFlow has no PackedSequence; these are its two parts.",
-            "live = tf.transpose(tf.sequence_mask(tf.gather(lengths, sorted_indices)))",
-            "data = tf.transpose(tf.gather(ragged, sorted_indices).to_tensor())[live]",
-            "batch_sizes = tf.math.count_nonzero(live, axis=1)",
-        ]
-    return _QUIET_TENSORFLOW, lines
+def _torch(settings: CodeSettings) -> str:
+    side, flip = (', padding_side="left"', ".flip(0)") if settings.side == "left" else ("", "")
+    rows = "sorted_indices" if settings.batch_first else ":, sorted_indices"
+    ragged = f"""
+sequences = [torch.tensor(row, dtype=torch.{settings.dtype}) for row in rows]
+lengths = torch.tensor([len(row) for row in rows])"""
+    options = f"batch_first={settings.batch_first}, padding_value={settings.pad_code}{side}"
+    padded = f"{ragged}\npadded = pad_sequence(sequences, {options})"
+    by_view = {
+        "ragged": ragged,
+        "flat": f"""{ragged}
+jagged = torch.nested.nested_tensor(sequences, layout=torch.jagged)
+values, offsets = jagged.values(), jagged.offsets()""",
+        "mask": f"{padded}\nmask = torch.arange(lengths.max()){flip} < lengths[:, None]",
+        "sorted": f"""{padded}
+{_TORCH_SORT}
+unsorted_indices = sorted_indices.argsort()
+by_length = padded[{rows}]""",
+        "packed": f"{padded}\n{_torch_packing(settings)}",
+    }
+    return by_view.get(settings.view, padded)
+
+
+def _torch_packing(settings: CodeSettings) -> str:
+    lengths = [len(row) for row in settings.typed.rows]
+    if 0 in lengths:
+        return "# torch refuses to pack a batch that has an empty row."
+    if len(lengths) > 16 and len(set(lengths)) < len(lengths):
+        return f"""# Sorted by hand, because torch may put equally long rows in any order.
+{_TORCH_SORT}
+data, batch_sizes, _, _ = pack_sequence([sequences[i] for i in sorted_indices])
+packed = PackedSequence(data, batch_sizes, sorted_indices)"""
+    if settings.side == "left":
+        return """# Left padding cannot be packed, so pack the rows themselves.
+packed = pack_sequence(sequences, enforce_sorted=False)"""
+    order = f"batch_first={settings.batch_first}"
+    return f"packed = pack_padded_sequence(padded, lengths, {order}, enforce_sorted=False)"
+
+
+def _tensorflow(settings: CodeSettings) -> str:
+    padded = ragged = f"""
+ragged = tf.ragged.constant(rows, tf.{settings.dtype}, ragged_rank=1)
+lengths = ragged.row_lengths()"""
+    row, flip, batch_axis = "row", "", 0
+    if settings.side == "left":
+        row, flip = "row[::-1]", "[:, ::-1]"
+        padded += "\n# padded_batch pads on the right, so reverse before and after."
+    padded += f"""
+dataset = tf.data.Dataset.from_tensor_slices(ragged).map(lambda row: {row})
+pad = tf.constant({settings.pad_code}, tf.{settings.dtype})
+padded = next(iter(dataset.padded_batch(len(rows), padding_values=pad))){flip}"""
+    if not settings.batch_first:
+        padded += "\npadded = tf.transpose(padded)"
+        batch_axis = 1
+    by_view = {
+        "ragged": ragged,
+        "flat": f"{ragged}\nvalues, offsets = ragged.values, ragged.row_splits",
+        "mask": f"{padded}\nmask = tf.sequence_mask(lengths){flip}",
+        "sorted": f"""{padded}
+sorted_indices = tf.argsort(-lengths, stable=True)
+unsorted_indices = tf.argsort(sorted_indices)
+by_length = tf.gather(padded, sorted_indices, axis={batch_axis})""",
+        "packed": f"""{padded}
+sorted_indices = tf.argsort(-lengths, stable=True)
+# TensorFlow has no PackedSequence; these are its two parts.
+live = tf.transpose(tf.sequence_mask(tf.gather(lengths, sorted_indices)))
+data = tf.transpose(tf.gather(ragged, sorted_indices).to_tensor())[live]
+batch_sizes = tf.math.count_nonzero(live, axis=1)""",
+    }
+    return by_view.get(settings.view, padded)

@@ -16,12 +16,12 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IG
 _LARGEST = 2**53  # pad_sequence takes its pad value as a double
 
 
-class Typed(NamedTuple):
+class TypedRows(NamedTuple):
     rows: list[list]
     unit: str  # "letters", "words" or "numbers"
 
 
-def parse(text: str, unit: str = "auto") -> Typed:
+def parse(text: str, unit: str = "auto") -> TypedRows:
     """
     >>> parse("to\\nbe").rows, parse("to be\\nor").rows, parse("1, 2\\n[3]").rows
     ([['t', 'o'], ['b', 'e']], [['to', 'be'], ['or']], [[1, 2], [3]])
@@ -40,7 +40,7 @@ def parse(text: str, unit: str = "auto") -> Typed:
         unit = _likely_unit([line for _, line in lines if line != "[]"])
     rows = [_row(line, number, unit) for number, line in lines]
     check_limits([len(row) for row in rows])
-    return Typed(rows, unit)
+    return TypedRows(rows, unit)
 
 
 def check_limits(lengths: list[int]) -> None:
@@ -51,7 +51,7 @@ def check_limits(lengths: list[int]) -> None:
         )
 
 
-def write(typed: Typed) -> str:
+def write(typed: TypedRows) -> str:
     """Text that `parse` reads back as these rows, given their unit."""
     lines = []
     for row in typed.rows:

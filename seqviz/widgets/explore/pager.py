@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,30 +13,34 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...core.frameworks import dtype_name, is_a, is_array, sequence_examples, to_numpy
-from ...core.reading import Batch, ReadOptions
+from ...core.loaders import announced_length, saved_state
+from ...core.reading import Batch, ReadOptions, raising_faults
 from ...core.records.loaders import LoaderReader
+from ...core.records.paths import flatten
 from ...core.wording import count, printable, shorten
 from ..live import line
-from .viewer import Look, Viewer, button, reveal
+from .viewer import Appearance, Viewer, button, reveal
 
 _KEPT = 8  # pages to go back to; each holds on to its memory
 _UNBATCHED = 8  # elements on a page, when the loader does not batch them
 
 
 class Pager(Viewer):
-    def __init__(self, loader: Any, lengths: Any, how: ReadOptions, look: Look) -> None:
+    def __init__(self, loader: Any, lengths: Any, how: ReadOptions, appearance: Appearance) -> None:
         self._loader, self._lengths, self._how = loader, lengths, how
         self._readers: dict[Any, LoaderReader] = {}  # for each choice of entry
+        self._own_state = ExitStack()  # the random states that our last fetch left
         self._start()
         if isinstance(self._pages[0], Exception):
             raise self._pages[0]
         self._key = self._entry_menu()
-        super().__init__(self._read_page(), look)
+        self._first_key = self._key.value
+        super().__init__(self._read_page(), appearance)
         self._restart = button("Start again", self._start_again)
         self._previous = button("Previous batch", partial(self._turn, -1))
         self._next = button("Next batch", partial(self._turn, 1))
         self._place, self._remark = widgets.Label(), widgets.HTML()
-        self._on_change(self._key, partial(self._turn, 0))
+        self._on_change(self._key, self._choose_entry)
         reveal(self._restart, not isinstance(loader, Iterator))
         turning = line(self._previous, self._next, self._restart)
         self._arrange([self._place, turning, self._remark, self._key])
@@ -44,28 +50,34 @@ class Pager(Viewer):
         # An error takes its batch's place, so that the later ones keep their numbers.
         self._pages: deque[Any] = deque(maxlen=_KEPT)
         self._coming = _pages_of(self._loader)
-        self._fetched, self._number, self._ended = 0, 0, False
+        self._fetched = self._number = 0
+        self._ended = False
         self._fetch()
 
     def _start_again(self) -> None:
         self._start()
         self._turn(0)
 
-    def _fetch(self) -> bool:
-        for page in self._coming:
-            self._pages.append(page)
-            self._fetched += 1
-            return True
-        self._ended = True
-        return False
+    def _fetch(self) -> None:
+        # The loader draws from random states of its own, so a seeded run stays as it was.
+        with saved_state(self._loader):
+            self._own_state.close()
+            for page in self._coming:
+                self._pages.append(page)
+                self._fetched += 1
+                break
+            else:
+                self._ended = True
+            self._own_state = saved_state(self._loader)
+
+    def _choose_entry(self) -> None:
+        self._options = replace(self._options, view="auto")  # that of the call may not suit it
+        self._turn(0)
 
     def _entry_menu(self) -> widgets.Dropdown:
         try:
-            fields = (
-                LoaderReader(self._loader, None, ReadOptions())
-                .read_leniently(self._pages[0])
-                .fields
-            )
+            reader = LoaderReader(self._loader, None, ReadOptions())
+            fields = reader.read_leniently(self._pages[0]).fields
         except (TypeError, ValueError):  # perhaps readable only with the user's keywords
             fields = []
         options = [(printable(shorten(f.name, 40)), f.path) for f in fields if f.path]
@@ -93,11 +105,17 @@ class Pager(Viewer):
         if key not in self._readers:
             how = replace(self._how, key=key[0] if key and len(key) == 1 else key)
             self._readers[key] = LoaderReader(self._loader, self._lengths, how)
-        return self._readers[key].read(self._page)
+        batch = self._readers[key].read_leniently(self._page)
+        if not batch.question:
+            raising_faults(batch)
+        # A picture of labels draws them with their tokens, whichever of the two was chosen.
+        return batch if key in (None, self._first_key) else replace(batch, all_labels=())
 
     def _turn(self, by: int) -> None:
         wanted = self._number + by
-        if self._oldest <= wanted and (wanted < self._fetched or self._fetch()):
+        if wanted == self._fetched:
+            self._fetch()
+        if self._oldest <= wanted < self._fetched:
             self._number = wanted
         self._say_where()
         try:
@@ -107,13 +125,21 @@ class Pager(Viewer):
         self._present(batch)
 
     def _say_where(self) -> None:
-        is_loose = isinstance(self._page, _Elements)
-        total = f" of {self._fetched:,}" if self._ended else ""
+        is_loose = isinstance(self._page, _LooseRows)
+        pages = announced_length(self._loader) or 0
+        if is_loose:
+            pages = math.ceil(pages / _UNBATCHED)
+        if self._fetched == self._number + 1 == pages:
+            self._fetch()  # a loader's length may be only an estimate
+        if self._ended:
+            pages = self._fetched
+        total = f" of {pages:,}" if self._fetched <= pages else ""
         self._place.value = f"{'Page' if is_loose else 'Batch'} {self._number + 1:,}{total}"
         self._previous.disabled = self._number == self._oldest
         self._next.disabled = self._ended and self._number + 1 == self._fetched
-        back = "An iterator cannot start again."
-        back = back if isinstance(self._loader, Iterator) else "Start again for earlier ones."
+        back = "Start again for earlier ones."
+        if isinstance(self._loader, Iterator):
+            back = "An iterator cannot start again."
         remarks = {
             f"Not batched, so shown {_UNBATCHED} at a time. {_advice(self._loader)}": is_loose,
             "This is the first.": self._number == 0,
@@ -123,13 +149,13 @@ class Pager(Viewer):
         self._remark.value = " ".join(text for text, holds in remarks.items() if holds)
 
 
-class _Elements(list):
+class _LooseRows(list):
     """Rows that a loader gave one by one."""
 
 
 def _pages_of(loader: Any) -> Iterator[Any]:
     """Each batch, or the error that came in its place. There is always a first."""
-    loose, is_empty = _Elements(), True
+    loose, is_empty = _LooseRows(), True
     for element in _elements_of(loader):
         is_empty = False
         if is_row := _is_one_row(element):
@@ -137,7 +163,7 @@ def _pages_of(loader: Any) -> Iterator[Any]:
             loose.append(to_numpy(element).item() if is_scalar else element)
         if loose and (len(loose) == _UNBATCHED or not is_row):
             yield loose
-            loose = _Elements()
+            loose = _LooseRows()
         if not is_row:
             yield _not_batched(element, loader) or element
     if loose:
@@ -168,8 +194,8 @@ def _is_one_row(element: Any) -> bool:
 
 def _not_batched(element: Any, loader: Any) -> ValueError | None:
     """The error for a record that is one example, such as a sequence and its label."""
-    parts = _leaves(element)
-    if not parts or is_array(element) or not all(map(is_array, parts)):
+    parts = list(flatten(element).values()) if isinstance(element, Mapping | tuple | list) else []
+    if not parts or not all(map(is_array, parts)):
         return None
     shapes = [tuple(part.shape) for part in parts]
     has_scalar, has_matrix = () in shapes, max(map(len, shapes)) > 1
@@ -180,13 +206,6 @@ def _not_batched(element: Any, loader: Any) -> ValueError | None:
         is_one = has_scalar and not has_matrix
     text = f"The {type(loader).__name__} gives one example at a time, with shapes {shapes}."
     return ValueError(f"{shorten(text, 300)}\n{_advice(loader)}") if is_one else None
-
-
-def _leaves(element: Any) -> list:
-    if not isinstance(element, Mapping | tuple | list):
-        return [element]
-    parts = element.values() if isinstance(element, Mapping) else element
-    return [leaf for part in parts for leaf in _leaves(part)]
 
 
 def _advice(loader: Any) -> str:

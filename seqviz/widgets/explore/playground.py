@@ -16,25 +16,24 @@ from ...core.reading import Batch, ReadOptions, read_leniently
 from ...drawing.views.layouts import LAYOUTS
 from ..live import line
 from . import notation
-from .code import Recipe, code_for
-from .notation import Typed
+from .code import CodeSettings, code_for
+from .notation import TypedRows
 from .packing import packed_documents
-from .viewer import Look, Viewer, button, checkbox, reveal
+from .viewer import Appearance, Viewer, button, checkbox, reveal
 
 _NEW_WORDS = ("mask", "rows", "of", "batch", "sorted", "in", "time", "ragged")
 _LONGEST_ROW = 64
 
 
-def editable_rows(batch: Batch) -> Typed | None:
+def editable_rows(batch: Batch) -> TypedRows | None:
     """The batch as typed rows, if they and a pad value can rebuild it exactly."""
     field, *others = batch.fields
     layout = field.layout
-    is_small = len(layout.lengths) <= notation.MAX_ROWS and layout.width <= notation.MAX_STEPS
-    is_plain = not (
-        others or batch.parse_spec or field.conflicts or field.faults or field.kind == "packed"
-    )
-    is_plain = is_plain and not layout.has_documents
-    if not (is_small and is_plain and field.step_shapes <= {()} and layout._holes is None):
+    if len(layout.lengths) > notation.MAX_ROWS or layout.width > notation.MAX_STEPS:
+        return None
+    if others or batch.parse_spec or field.conflicts or field.faults or field.kind == "packed":
+        return None
+    if layout.has_documents or layout._holes is not None or field.step_shape:
         return None
     if not set(field.dtype.split(", ")) <= {"", "str", "int", "float", "int64"}:
         return None
@@ -50,7 +49,7 @@ def editable_rows(batch: Batch) -> Typed | None:
     unit = "numbers"
     if tokens and all(isinstance(token, str) for token in tokens):
         unit = "letters" if all(len(str(token)) == 1 for token in tokens) else "words"
-    typed = Typed(rows, unit)
+    typed = TypedRows(rows, unit)
     try:
         notation.parse_pad(str(0 if field.pad is None else field.pad), unit)
         return typed if repr(notation.parse(notation.write(typed), unit)) == repr(typed) else None
@@ -59,7 +58,9 @@ def editable_rows(batch: Batch) -> Typed | None:
 
 
 class Playground(Viewer):
-    def __init__(self, batch: Batch, typed: Typed, framework: str, look: Look) -> None:
+    def __init__(
+        self, batch: Batch, typed: TypedRows, framework: str, appearance: Appearance
+    ) -> None:
         field = batch.fields[0]
         self._typed, self._pad = typed, 0 if field.pad is None else field.pad
         self._text = widgets.Textarea(description="Rows, one a line", rows=5)
@@ -78,7 +79,7 @@ class Playground(Viewer):
         # In a browser, live.js adds this row itself and selects it, ready to be typed over.
         self._next_row = widgets.Label().add_class("seqviz-next-row")
         self._random = random.Random(0)
-        super().__init__(batch, look)
+        super().__init__(batch, appearance)
         edits: dict[str, Callable[[], list[list]]] = {
             "Lengthen": partial(self._resized_row, 1),
             "Shorten": partial(self._resized_row, -1),
@@ -112,7 +113,7 @@ class Playground(Viewer):
         self._set(self._row, options=[f"#{row}" for row in range(len(rows))], index=chosen)
         word, length = self._random.choice(_NEW_WORDS), self._random.randint(2, 5)
         self._new_row = list(word) if unit == "letters" else self._resized([], length)
-        self._next_row.value = notation.write(Typed([self._new_row], unit))
+        self._next_row.value = notation.write(TypedRows([self._new_row], unit))
         self._unpacked = batch
         super()._present(batch)
 
@@ -130,12 +131,13 @@ class Playground(Viewer):
         super()._refit()
 
     def _views(self, batch: Batch) -> list[str]:
-        return [*LAYOUTS, "documents", *["values"] * (self._typed.unit == "numbers")]
+        views = [*LAYOUTS, "documents"]
+        return [*views, "values"] if self._typed.unit == "numbers" else views
 
     def _source(self) -> str:
         controls = self._side, self._batch_first, self._view, self._row_length
-        recipe = Recipe(self._typed, self._pad, *(control.value for control in controls))
-        return code_for(recipe, self._framework.value)
+        settings = CodeSettings(self._typed, self._pad, *(control.value for control in controls))
+        return code_for(settings, self._framework.value)
 
     def _rebuild(self) -> None:
         # Read without the pad value, which would make rows of one length a padded batch.
@@ -144,7 +146,7 @@ class Playground(Viewer):
         field = replace(batch.main, layout=layout, pad=self._pad, time_first=time_first, faults=())
         self._present(replace(batch, fields=[field]))
 
-    def _parsed(self) -> tuple[Typed, notation.Value]:
+    def _parsed(self) -> tuple[TypedRows, notation.Value]:
         text, unit = self._text.value, self._unit.value
         if unit == "auto" and text == self._written[0]:
             unit = self._written[1]  # sentences that a button cut down to one word stay words
