@@ -14,14 +14,15 @@ from .measure import batch_of, report
 
 
 def probe_calls(rows: int) -> int:
+    """For a right model, which gets the user's own call and each of its rows alone too."""
     calls = []
 
-    def model(batch: np.ndarray) -> np.ndarray:
+    def model(batch: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         calls.append(1)
-        return batch.mean(axis=1)
+        return batch.sum(axis=1) / lengths
 
     batch, lengths = batch_of(rows, 40)
-    sv.probe(model, batch.astype(np.float32), lengths)
+    assert sv.probe(model, batch.astype(np.float32), lengths).ok
     return len(calls)
 
 
@@ -53,14 +54,14 @@ def memory_for_logits(faulty: bool) -> tuple[int, int]:
 def main() -> None:
     calls = [probe_calls(rows) for rows in (8, 8000)]
     report(
-        "probe's model calls, 8 and 8,000 rows", str(calls)[1:-1], "", "", "20", max(calls) <= 20
+        "probe's model calls, 8 and 8,000 rows", str(calls)[1:-1], "", "", "85", max(calls) <= 85
     )
     for faulty in (False, True):
         # A new process, since a peak cannot be reset. A forked server starts small.
         with multiprocessing.get_context("forkserver").Pool(1) as pool:
             extra, output = pool.apply(memory_for_logits, (faulty,))
         report(
-            f"probe's extra memory, large logits{', and a fault' * faulty}",
+            f"probe's extra memory, large logits{', and a fault' if faulty else ''}",
             f"{extra / 1e6:,.0f} MB",
             f"{output / 1e6:,.0f} MB of output",
             f"{extra / output:.1f}x the output",

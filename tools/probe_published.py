@@ -4,7 +4,6 @@ Run by `make published`. The first run downloads about 1 GB from the Hugging Fac
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -35,6 +34,8 @@ ARCHITECTURES = {
     "bloom": {},
     "mamba": {},
 }
+# These leak whatever is passed. The others keep documents apart with APART, and only then.
+LEAKY = {"lfm2": "leaks: state", "bloom": "leaks", "mamba": "leaks: state"}
 
 
 def tokenized(name, side):
@@ -56,15 +57,13 @@ def packings(rows):
 
 
 def architectures():
-    """The lines of a table: which tiny random models keep packed documents apart."""
+    """Yield each tiny random model's name, and how it treats each form of a packed row."""
     batches = packings([[5, 9, 4, 11, 2], [8, 3, 12, 6, 14, 9, 10, 2], [15, 6, 2]])
-    yield f"| Architecture | {' | '.join(batches)} |"
-    yield "|---" * (len(batches) + 1) + "|"
     for kind, options in ARCHITECTURES.items():
         torch.manual_seed(0)
         config = transformers.AutoConfig.for_model(kind, **TINY | options)
         model = AutoModel.from_config(config).eval()
-        yield f"| {kind} | {' | '.join(cell(sv.probe(model, b)) for b in batches.values())} |"
+        yield kind, {title: cell(sv.probe(model, batch)) for title, batch in batches.items()}
 
 
 def cell(report):
@@ -125,11 +124,13 @@ def main():
             print(f"Expected it to {f'fail at {layer}' if layer else 'pass'}.\n{report}\n")
         elif "--verbose" in sys.argv:
             print(f"{report}\n")
-    table = "\n".join(architectures())
-    print(f"\n{table}")
-    if table not in (Path(__file__).parents[1] / "docs/probe.md").read_text():
-        surprises += 1
-        print("\ndocs/probe.md has another table: replace it with this one.")
+    print("\nPacked documents, on tiny random models:")
+    for kind, verdicts in architectures():
+        print(f"{kind}: " + "; ".join(f"with {title}, {said}" for title, said in verdicts.items()))
+        expected = {t: LEAKY.get(kind, "apart" if t == APART else "leaks") for t in verdicts}
+        if verdicts != expected:
+            surprises += 1
+            print(f"Expected {expected}.")
     return 1 if surprises else 0
 
 

@@ -81,7 +81,7 @@ def test_a_copy_has_the_same_findings_and_text():
         lambda: sv.show([[1, 2], [3]], vocab=lambda token: f"w{token}"),
         lambda: sv.show(torch.ones(2, 3, 4, requires_grad=True) * 2, [3, 1]),
         lambda: sv.attention(np.tri(3, dtype=bool)),
-        lambda: sv.influence(lambda x: x.cumsum(1), [[1.5, 2.1, 3.7]]),
+        lambda: sv.influence(lambda x: x.cumsum(1), np.array([[1.5, 2.1, 3.7]])),
     ],
 )
 def test_a_copy_saves_the_same_page(make, tmp_path):

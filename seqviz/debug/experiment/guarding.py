@@ -142,10 +142,9 @@ def layers_in(value: Any, name: str = "", depth: int = _DEPTH) -> Iterator[tuple
     elif is_a(value, "tensorflow.Function"):
         inside = {name: value.python_function}
     elif inspect.isfunction(value):
-        inside = {key: value.__globals__.get(key) for key in value.__code__.co_names}
-        for key, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
-            with suppress(ValueError):  # a variable that has no value yet
-                inside[key] = cell.cell_contents
+        with suppress(ValueError):  # a variable that has no value yet
+            variables = inspect.getclosurevars(value)
+            inside = {**variables.globals, **variables.nonlocals}
     elif isinstance(value, list | tuple | dict) and len(value) <= _MOST_ITEMS:
         items = value.items() if isinstance(value, dict) else enumerate(value)
         inside = {f"{name}[{key!r}]": item for key, item in items if isinstance(key, str | int)}

@@ -28,14 +28,6 @@ class Output(NamedTuple):
     cut: Cut
     rate: float = 1  # output steps for each input step
     trimmed: bool = False  # it has more columns than the input, and they are left out
-    starts: dict[int, list[int]] | None = None  # by slot, of documents that get one step each
-
-    def place_of(self, row: Row, step: int) -> float:
-        """Where an input step begins among the row's output steps."""
-        if self.starts is None:
-            return step * self.rate
-        starts = self.starts[row.slot]
-        return sum(start < step for start in starts) - 0.5 * (step not in starts)
 
 
 def sources_of(rows: Iterable[Row]) -> tuple[int, ...]:
@@ -52,6 +44,10 @@ def gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     distance[np.isnan(distance)] = np.inf
     distance[(a == b) | (np.isnan(a) & np.isnan(b))] = 0
     return distance
+
+
+def largest(values: np.ndarray) -> float:
+    return np.abs(values[np.isfinite(values)]).max(initial=0)
 
 
 def line_up(name: str, results: Results, left: bool) -> Output | None:
@@ -77,8 +73,9 @@ def generated(name: str, results: Results, inputs: Callable, left: bool) -> Outp
             return None
 
     def cut(plan: Plan, result: np.ndarray) -> Pieces:
-        kept = np.pad(plan.mask(left), [(0, 0), (0, result.shape[1] - plan.width)])
-        kept[:, plan.width :] = True
+        kept = np.pad(
+            plan.mask(left), [(0, 0), (0, result.shape[1] - plan.width)], constant_values=True
+        )
         rows = zip(plan.rows, result.reshape(*kept.shape, -1), kept, strict=True)
         return {row: steps[real] for row, steps, real in rows}
 
@@ -129,7 +126,7 @@ def _divide(known: dict[Plan, int], axis: int, order: str, plan: Plan, array: An
     sizes = np.full(count, size // count)
     if order in ("joined", "packed"):
         guesses = zip(plan.rows, plan.lengths + (size - plan.lengths.sum()) // count, strict=True)
-        sizes = np.array([known.get(plan.alone(row), guess) for row, guess in guesses])
+        sizes = np.array([known.get(row.alone(), guess) for row, guess in guesses])
         if sizes.min() < 0 or 1 < count == size:
             return {}
     if sizes.sum() != size or not size:
@@ -159,8 +156,6 @@ def _real_steps(name: str, results: Results, divide: Cut, sides: tuple) -> Itera
     if other.width == base.width and (sides or divide is _listed):
         width = base.width if sides else base.lengths.max()
         times = [axis for axis in range(rank) if full[axis] == width][:1] or times
-    elif sides and not times:
-        times, sides = [axis for axis in range(rank) if _is_filled_up(layouts, axis)][:1], (False,)
     rates = (shapes[other] - full) / ((other.width - base.width) or math.inf)
 
     def count(row: Row, axis: int, extra: int) -> int:
@@ -168,15 +163,17 @@ def _real_steps(name: str, results: Results, divide: Cut, sides: tuple) -> Itera
         most, rate = row.length * max(1, full[axis] // base.width) + extra, rates[axis]
         if not rate:
             return min(full[axis], row.length)
-        if base.alone(row) in shapes:
-            return min(shapes[base.alone(row)][axis], most)
+        if row.alone() in shapes:
+            return min(shapes[row.alone()][axis], most)
         lost = math.ceil((base.width - row.length) * rate) + (rate != 1)
         return max(0, min(most, full[axis] - lost))
 
     def cut(left: bool, extra: int, plan: Plan, result: Any) -> Pieces:
         found = divide(plan, result)
-        for row, piece in found.items():
+        for (row, piece), real in zip(found.items(), plan.mask(left), strict=False):
             for axis in times if sides else ():
+                if plan.given and piece.shape[axis] == plan.width:  # its mask may have holes
+                    piece = piece.compress(real, axis)
                 kept = min(piece.shape[axis], count(row, axis, extra))
                 start = (piece.shape[axis] - kept) * left
                 piece = piece[(slice(None),) * axis + (slice(start, start + kept),)]
@@ -190,15 +187,3 @@ def _real_steps(name: str, results: Results, divide: Cut, sides: tuple) -> Itera
         values = {plan: cut(left, extra, plan, results[plan]) for plan in pieces}
         kind: Any = "steps" if times else "rows"
         yield Output(name, kind, values, partial(cut, left, extra), rate, extra < added)
-
-
-def _is_filled_up(pieces: dict[Plan, Pieces], axis: int) -> bool:
-    """Whether the model itself pads this axis to one size: a row alone ends in a constant."""
-    singles = [
-        (plan.width, np.moveaxis(rows[plan.rows[0]], axis, 0))
-        for plan, rows in pieces.items()
-        if plan == plan.alone(plan.rows[0])
-    ]
-    return len(singles) > 2 and all(
-        len(a) > n and len(np.unique(a[n:])) == 1 and np.any(a[n - 1] != a[n]) for n, a in singles
-    )

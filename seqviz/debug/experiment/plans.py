@@ -1,6 +1,6 @@
 """The batches to call a model on. Equal lengths and sorted rows both hide faults."""
 
-from itertools import cycle, permutations
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +16,12 @@ class Row(NamedTuple):
     source: int
     length: int
     slot: int
-    start: int = 0  # of a document that is taken out of its row
+    # Of a document that is taken out of its row: its first step, and which of how many it is.
+    start: int = 0
+    part: tuple[int, int] = (0, 1)
+
+    def alone(self) -> "Plan":
+        return Plan((self,), self.length)
 
 
 class Plan(NamedTuple):
@@ -24,12 +29,11 @@ class Plan(NamedTuple):
 
     rows: tuple[Row, ...]
     width: int
-    change: Literal["layout", "again", "real", "padding", "steps", "nudge"] = "layout"
+    change: Literal["layout", "again", "real", "padding", "steps", "nudge", "others"] = "layout"
     steps: tuple[range, ...] = ()  # of each row, to replace; 0 is its first real step
-    separators: bool = False  # replace even a token that stands between all documents
     nudge: float = 0  # the relative change to the real values
     training: bool = False
-    unshared: bool = False  # entries that follow the steps only by a guess are left uncut
+    given: Layout | None = None  # the caller's, if the rows stand as they do in that batch
 
     @property
     def lengths(self) -> np.ndarray:
@@ -39,30 +43,54 @@ class Plan(NamedTuple):
         """Whether it holds the base's own values, so that only the shapes differ."""
         return self == base or (self.change == "layout" and self.training == base.training)
 
+    @property
+    def sources(self) -> list[int]:
+        return [row.source for row in self.rows]
+
     def mask(self, left: bool) -> np.ndarray:
+        """True on real steps, with the padding on this side."""
+        if self.given:
+            return self.given.mask[
+                self.sources, :: 1 if left == (self.given.side == "left") else -1
+            ]
         return np.arange(self.width)[:: -1 if left else 1] < self.lengths[:, None]
 
     def longest_first(self) -> "Plan":
         return self._replace(rows=tuple(sorted(self.rows, key=lambda row: -row.length)))
 
-    def alone(self, row: Row) -> "Plan":
-        return Plan((row,), row.length, unshared=self.unshared)
-
     def wider(self) -> "Plan":
         # A multiple of 8 suits models that stride, and half as much again shows in bfloat16.
-        return self._replace(width=self.width + 8 * max(1, self.width // 16))
+        return self._replace(width=self.width + 8 * max(1, self.width // 16), given=None)
 
 
-def plans(layout: Layout) -> list[Plan]:
-    """Batches to start from: the most revealing first, and last the caller's own."""
+def as_given(layout: Layout, sources: Iterable[int]) -> Plan:
+    """These rows of the caller's batch, with their padding where and as it is."""
+    rows = tuple(Row(i, int(layout.lengths[i]), i) for i in sources)
+    return Plan(rows, layout.width, given=layout)
+
+
+def starting_plans(layout: Layout) -> list[Plan]:
+    """Batches to start from: the most revealing first, and last all the caller's rows."""
     lengths, width = layout.lengths, layout.width
-    own = tuple(Row(i, length, i) for i, length in enumerate(lengths.tolist()))
+    own = as_given(layout, range(len(lengths))).rows
     if layout.has_documents:  # packed rows stay whole: the shortest, and two with most documents
         chosen = {lengths.argmin(), *np.argsort(-layout.documents.max(1), kind="stable")[:2]}
         return [Plan(tuple(own[i] for i in sorted(chosen)), width), Plan(own, width)]
-    bold, gentle = (_shuffled(_rows(lengths, bold)) for bold in (True, False))
-    first = Plan(bold, max(width, *(row.length for row in bold)))
-    return [first, Plan(gentle, width), Plan(gentle, width).longest_first(), Plan(own, width)]
+    by_length = sorted((row for row in own if row.length), key=lambda row: row.length)
+    count = np.clip(len(by_length), FEWEST, MOST)
+    places = np.arange(count)
+    spread = [by_length[i * (len(by_length) - 1) // (count - 1)] for i in places]
+    # Cut or repeat them until their lengths rise, from one that is very short.
+    sizes = np.minimum([row.length for row in spread], spread[-1].length - places[::-1]).clip(1)
+    sizes[0] = min(sizes[0], VERY_SHORT)
+    sizes = np.maximum.accumulate(sizes - places) + places
+    # The sort of this order is not its own inverse, so undoing it wrongly shows.
+    order = [*range(1, count, 2), *range(0, count, 2)]
+    bold = Plan(
+        tuple(Row(spread[i].source, int(sizes[i]), i) for i in order), max(width, int(sizes[-1]))
+    )
+    uncut = Plan(tuple(spread[i]._replace(slot=i) for i in order), width)
+    return [bold, uncut, uncut.longest_first(), Plan(own, width)]
 
 
 def documents_in(row: Row, layout: Layout) -> list[Row]:
@@ -70,32 +98,7 @@ def documents_in(row: Row, layout: Layout) -> list[Row]:
         return [row]
     numbers = layout.documents[row.source][layout.mask[row.source]][row.start :][: row.length]
     _, starts, sizes = np.unique(numbers, return_index=True, return_counts=True)
-    return [row._replace(start=int(a), length=int(n)) for a, n in zip(starts, sizes, strict=True)]
-
-
-def _rows(lengths: np.ndarray, bold: bool) -> list[Row]:
-    """Bold rows have distinct lengths, one very short. Others are cut only if all are equal."""
-    filled = np.flatnonzero(lengths)
-    distinct, first = np.unique(lengths[filled], return_index=True)
-    shortest, longest = int(distinct[0]), int(distinct[-1])
-    added = [VERY_SHORT] if bold and shortest > VERY_SHORT else []
-    spread = np.linspace(0, len(first) - 1, min(len(first), MOST - len(added))).round()
-    kept = filled[first[spread.astype(int)]].tolist()
-    spare = cycle([i for i in filled[: 2 * MOST].tolist() if i not in kept] + kept[::-1])
-    chosen = [(i, int(lengths[i])) for i in kept] + [(next(spare), length) for length in added]
-    while len(chosen) < FEWEST:
-        source, taken = next(spare), [length for _, length in chosen]
-        options = np.arange(min(VERY_SHORT if bold else (longest + 1) // 2, longest), longest + 1)
-        room = np.abs(options[:, None] - taken).min(1)
-        length = options[room.argmax()] if room.any() or not bold else max(taken) + 1
-        chosen.append((source, int(length if bold or shortest == longest else lengths[source])))
-    return [Row(source, length, slot) for slot, (source, length) in enumerate(sorted(chosen))]
-
-
-def _shuffled(rows: list[Row]) -> tuple[Row, ...]:
-    """An order whose sort is not its own inverse, so that undoing it wrongly shows."""
-    for order in permutations(rows):
-        sorts = [np.argsort([sign * r.length for r in order], kind="stable") for sign in (1, -1)]
-        if not any(np.array_equal(sort, sort.argsort()) for sort in sorts):
-            return order
-    return tuple(rows)
+    return [
+        Row(row.source, int(sizes[i]), row.slot, int(start), (i, len(starts)))
+        for i, start in enumerate(starts)
+    ]

@@ -1,6 +1,7 @@
-"""Keep what a model returns as NumPy arrays, small enough to keep twenty of."""
+"""Keep what a model returns as NumPy arrays, small enough to keep many of."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from ...core.frameworks import is_array, ragged_rows, to_numpy
 from .plans import Plan
 
 Results = dict[Plan, Any]  # the first plan is the base
-Features = set[tuple[int, int]]  # an axis counted from the end, and its size
+Features = set[int]  # the sizes of the last axes that are folded
 FOLD, _LARGE, _LONG = 31, 1 << 20, 256  # a prime, so that no sum is one whole softmax
 
 
@@ -46,8 +47,8 @@ def leaves(results: Results, name: str = "output") -> Iterator[tuple[str, Result
             for i in range(len(first)):
                 found = {p: r[i] for p, r in alike.items() if len(r) == len(first)}
                 yield from leaves(found, f"{name}[{i}]")
-        elif all(len({getattr(item, "shape", ()) for item in r}) == 1 for r in alike.values()):
-            yield name, {p: np.array(r) for p, r in alike.items()}  # one entry a step
+        else:
+            yield name, alike
     elif first is not None:
         yield name, {p: r for p, r in results.items() if isinstance(r, list | np.ndarray)}
 
@@ -61,27 +62,23 @@ def one_a_row(plan: Plan, result: Any) -> bool:
     return (is_list or bool(getattr(result, "ndim", 0))) and len(result) == len(plan.rows)
 
 
-def feature_axes(results: Results) -> Features:
-    """The long axis of each large array that follows neither the rows nor the steps."""
-    base, found = next(iter(results)), Features()
-    widths = {base.width, base.wider().width, *base.lengths.tolist()}
+def feature_sizes(results: Results) -> Features:
+    """The last axis of each large array, if it is long and follows neither rows nor steps."""
+    found = Features()
     for _, each in leaves(results):
-        arrays = [r[0] if isinstance(r, list) and r else r for r in each.values()]
-        if arrays and getattr(arrays[0], "size", 0) > _LARGE and arrays[0].dtype.kind in "iuf":
-            axes = ({(a - np.ndim(r), n) for a, n in enumerate(np.shape(r))} for r in arrays)
-            long = [axis for axis in set.intersection(*axes) if _LONG <= axis[1] not in widths]
-            found.update(sorted(long, key=lambda axis: axis[1])[-1:])
-    return found
+        first, *others = (getattr(result, "shape", ()) for result in each.values())
+        if math.prod(first) > _LARGE and all(shape[-1:] == first[-1:] for shape in others):
+            found.add(first[-1])
+    return {size for size in found if size >= _LONG} - {plan.width for plan in results}
 
 
 def folded(features: Features, array: Any) -> np.ndarray:
     """A copy, with every FOLD features summed into one: a change in any of them still shows."""
     values = to_numpy(array)
-    axes = [a for a, size in features if values.ndim >= -a and values.shape[a] == size]
-    if not axes or values.dtype.kind not in "iuf":
+    if not features.intersection(values.shape[-1:]) or values.dtype.kind not in "iuf":
         return values.copy()
-    parts = np.array_split(np.moveaxis(values, max(axes), -1), FOLD, -1)
+    parts = np.array_split(values, FOLD, -1)
     total = np.zeros(parts[0].shape, np.result_type(values, np.float32))
     for part in parts:  # a score that is masked with -inf must not swallow the others
         total[..., : part.shape[-1]] += np.where(np.abs(part) > 1e30, np.sign(part), part)
-    return np.moveaxis(total, -1, max(axes))
+    return total

@@ -39,7 +39,6 @@ class Watch(ExitStack):
         self.ran: dict[int, Any] = {}
         self.given: dict[int, set[int | str]] = {}  # the arguments that each layer has received
         self._names: dict[int, tuple[str, str]] = {}  # the outermost module, and the path in it
-        self._passing: set[str] = set()  # such as a loss that is made for one call
         # Odd batches make models warn, and NaN in their outputs makes NumPy warn.
         self.enter_context(warnings.catch_warnings(action="ignore"))
         self.enter_context(np.errstate(all="ignore"))
@@ -62,26 +61,40 @@ class Watch(ExitStack):
     def name(self, layer: Any) -> str:
         """Empty for a whole model, and for a helper that the user could not find in one."""
         root, path = self._names[id(layer)]
-        roots = {self._names[key][0] for key in self.ran} - self._passing
-        if roots and root in self._passing:
-            return ""
+        roots = {self._names[key][0] for key in self.ran} - {""}
         if path or not root:
             return printable(f"{root}.{path}" if root and len(roots) > 1 else path)
         return "" if any(id(child) in self.ran for child in layer.children()) else printable(root)
 
     @contextmanager
-    def mode_of(self, training: bool) -> Iterator[None]:
+    def one_call(self, *, training: bool, fast: bool) -> Iterator[None]:
         """Around one call. If modes are ours to set, each call starts from the model as it was."""
-        if self.training is None:
+        torch: Any = sys.modules.get("torch")
+        with ExitStack() as stack:
+            if self.training is not None:
+                self.guard.restore()
+                self.training = training
+                for key, module in self.modules.items():
+                    if key not in self.parents:
+                        self._set_modes(module)
+                stack.enter_context(torch.set_grad_enabled(training))
+            if torch and not fast:
+                self._without_shortcuts(torch, stack)
             yield
-            return
-        self.guard.restore()
-        self.training = training
-        for key, module in self.modules.items():
-            if key not in self.parents:
-                self._set_modes(module)
-        with sys.modules["torch"].set_grad_enabled(training):
-            yield
+
+    def _without_shortcuts(self, torch: Any, stack: ExitStack) -> None:
+        # Without gradients, attention has a fast path that reads a float mask as boolean, and
+        # zeroes the padding: both hide faults that training has.
+        mha, cudnn = torch.backends.mha, torch.backends.cudnn
+        stack.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+        mha.set_fastpath_enabled(False)
+        with suppress(RuntimeError):  # raised if the user chose with fp32_precision, which stands
+            if cudnn.allow_tf32:  # cuDNN's default, whose rounding would hide small leaks
+                cudnn.allow_tf32 = False
+                stack.callback(setattr, cudnn, "allow_tf32", True)
+        # Any such mode also turns the fast path off, so a fast call goes without this one.
+        method = {"__torch_function__": lambda mode, *call: self._before_torch(*call)}
+        stack.enter_context(type("Mode", (torch.overrides.TorchFunctionMode,), method)())
 
     def _set_modes(self, module: Any) -> None:
         """Training mode comes with dropout off. The guard undoes both."""
@@ -94,13 +107,12 @@ class Watch(ExitStack):
     def _meet(self, module: Any, args: tuple, name: str = "") -> None:
         """Remember a torch module and all inside it, before any of them runs."""
         if threading.get_ident() == self._thread and id(module) not in self._names:
+            if has_weights(module) or list(module.children()):  # a loss may be made for one call
+                name = name or type(module).__name__
             for path, inner in module.named_modules():
                 self.guard.keep(inner)
-                self._names[id(inner)] = (name or type(module).__name__, path)
-                self.modules[id(inner)] = inner
+                self._names[id(inner)], self.modules[id(inner)] = (name, path), inner
                 self.parents |= {id(child): inner for child in inner.children()}
-            if not (name or has_weights(module) or list(module.children())):
-                self._passing.add(type(module).__name__)
             self._set_modes(module)
 
     def _after(self, layer: Any, args: tuple, kwargs: dict, output: Any) -> Any:
@@ -128,15 +140,6 @@ class Watch(ExitStack):
         gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
         self.enter_context(torch.random.fork_rng(gpus))
         self.enter_context(torch.no_grad())
-        # Without gradients, attention has a shortcut that reads a float mask as boolean, and
-        # zeroes the padding: both hide faults that training has.
-        mha, cudnn = torch.backends.mha, torch.backends.cudnn
-        self.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
-        mha.set_fastpath_enabled(False)
-        with suppress(RuntimeError):  # raised if the user chose with fp32_precision, which stands
-            if cudnn.allow_tf32:  # cuDNN's default, whose rounding would hide small leaks
-                cudnn.allow_tf32 = False
-                self.callback(setattr, cudnn, "allow_tf32", True)
         if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
             self.enter_context(torch.compiler.set_stance("force_eager"))
         hooks = torch.nn.modules.module
@@ -145,8 +148,6 @@ class Watch(ExitStack):
             hooks.register_module_forward_hook(self._after, with_kwargs=True)
         )
         self.callback(hooks._global_forward_hooks_with_kwargs.pop, after.id, None)  # torch forgets
-        method = {"__torch_function__": lambda mode, *call: self._before_torch(*call)}
-        self.enter_context(type("Mode", (torch.overrides.TorchFunctionMode,), method)())
 
     def _hook_keras(self, keras: Any, tf: Any) -> None:
         original, running = keras.Layer.__call__, list[str]()  # Keras has no hooks

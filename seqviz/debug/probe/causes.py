@@ -1,313 +1,311 @@
-"""The likely cause of a fault, from the pattern of the trials and the layer where it starts."""
+"""The cause of a fault, where the trials and the layer in which it starts single one out."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.frameworks import is_a
 from ...core.records.names import named
 from ..experiment.calling import MASKS, parameters_of
-from ..experiment.plans import Row
-from .experiment import Difference, Experiment
-from .layers import Culprit
-from .trials import AGAIN, ALONE, FRESH, FUTURE, NEIGHBOURS, ORDER, PADS, TRAINING, WIDER, Trial
-
-_EVAL = "Call model.eval() first (in Keras, pass training=False)"
-_POSITIONS = "take positions from the mask: (mask.cumsum(1) - 1).clamp(min=0)."
-_ONE_LENGTH = "If it is pretrained, batch rows of one length."
-# By code: the cause, and then the fix.
-CAUSES = {
-    "dropout": ("A layer is in training mode, so this is probably dropout.", f"{_EVAL}."),
-    "random": (
-        "Probably sampling, dropout that is always on, or a state carried between calls.",
-        "Turn sampling and dropout off, and reset any state in each call.",
-    ),
-    "unsorted": (
-        "Probably the rows were sorted by length and not put back.",
-        "Pack with enforce_sorted=False, or undo the sort by indexing with order.argsort().",
-    ),
-    "rows-mixed": (
-        "Probably a layer takes the batch axis for time, or a reshape mixes rows.",
-        "Check batch_first on each RNN and attention layer. Transpose before you reshape: h_n is "
-        "(layers x directions, batch, hidden). Lengths and targets must travel in the batch.",
-    ),
-    "mask-inverted": (
-        "The padding counts and real steps do not, so a mask is probably inverted.",
-        "key_padding_mask is True on padding. attention_mask, a Keras mask and the mask of "
-        "scaled_dot_product_attention are True on real steps.",
-    ),
-    "nan": (
-        "Padding brings in NaN. Probably a softmax has every key masked, or a mask multiplies NaN.",
-        "See that the mask is not inverted: key_padding_mask is True on padding. If it is right, "
-        "overwrite the pad steps with masked_fill between layers: NaN times 0 is still NaN.",
-    ),
-    "generated-after-padding": (
-        "Generation goes on from the last column, so it probably continues the padding.",
-        'Pad on the left to generate: tokenizer.padding_side = "left".',
-    ),
-    "batch-statistics": (
-        "Even the row with no padding moves, so probably statistics are taken over the batch.",
-        "For batch normalisation, call model.eval() first. Otherwise reduce over each row alone.",
-    ),
-    "keras-mask-lost": (
-        "Probably no mask reaches this layer: none was made, it was made from another pad value, "
-        "or a Conv1D or Lambda dropped it.",
-        "Use Masking with your pad value, or Embedding(mask_zero=True), and pass mask= after a "
-        "layer that drops it.",
-    ),
-    "keras-maskless": (
-        "This Keras layer takes no mask, so it probably reads the pad steps.",
-        "Overwrite them before it with keras.ops.where (with -inf before a max), or use a layer "
-        "that takes a mask, such as GlobalAveragePooling1D.",
-    ),
-    "loss": (
-        "The loss probably counts pad steps, in its sum or in its divisor.",
-        "Average over real steps only: set the labels of pad steps to the loss's ignore_index "
-        "(-100), or take loss[mask].mean().",
-    ),
-    "loss-divisor": (
-        "The labels leave the pad steps out, so the loss probably divides by all the steps.",
-        "Divide the sum by the number of labels that count.",
-    ),
-    "first-label": (
-        "The padding is on the left, so the loss probably predicts each first token from a pad.",
-        "Pad on the right to train, or set the label of each row's first real token to -100.",
-    ),
-    "divisor": (
-        "Each row is scaled by its share of real steps, so a mean probably divides by the width.",
-        "Divide the masked sum by lengths.",
-    ),
-    "mask-not-passed": (
-        "The model takes a padding mask and gets none, so it probably attends to the pad steps.",
-        "Pass the mask: in a dict batch, as an entry under the parameter's name.",
-    ),
-    "takes-no-mask": (
-        "This layer takes no mask, and probably mixes all the steps of a row.",
-        f"Make it leave pad steps out: -inf before a softmax, 0 before a sum. {_ONE_LENGTH}",
-    ),
-    "positions": (
-        "The padding is on the left. Probably positions count it, or an index such as lengths - 1 "
-        "assumes it is on the right.",
-        f"Pad on the right, or {_POSITIONS}",
-    ),
-    "left": (
-        "The padding is on the left. Probably positions, packing or an index such as lengths - 1 "
-        "assume it is on the right, or a layer reads it first.",
-        f"Pad on the right, or mask it and {_POSITIONS}",
-    ),
-    "backward": (
-        "Later padding reaches earlier steps, so something probably reads the rows backwards.",
-        "If this is a bidirectional RNN, pack its input with pack_padded_sequence.",
-    ),
-    "window": (
-        "A convolution or pooling window probably reaches into the padding next to real steps.",
-        "Zero the pad steps before every convolution, not only the first: a bias fills them.",
-    ),
-    "norm": (
-        "This layer probably normalises over time, pad steps included.",
-        f"Take the statistics over real steps only. {_ONE_LENGTH}",
-    ),
-    "mask-ineffective": (
-        "There is a mask, but attention or a mean over time probably still takes in pad steps.",
-        "See that it reaches this place, lies on the key axis, is not inverted, and is boolean: "
-        "a float mask is added to the scores.",
-    ),
-    "attention": (
-        "Probably attention, or a mean over time, takes in the pad steps.",
-        "Fill their scores with -inf before the softmax, and leave them out of any mean.",
-    ),
-    "state": (
-        "The RNN probably runs on through the padding, and its last state or last column is used.",
-        "Gather its output at lengths - 1, or pack its input (pack_padded_sequence) and use h_n.",
-    ),
-    "pooling": (
-        "Probably the last column, or a mean, max or softmax over time, takes in pad steps.",
-        "Gather at lengths - 1 instead of [:, -1]. Mask before pooling: with 0 for a sum, which "
-        "you divide by lengths, and with -inf for a max or softmax.",
-    ),
-    "document-positions": (
-        "Its place in the row counts and earlier values do not, so probably positions run on.",
-        "Restart the positions at each document, and see that the model uses them.",
-    ),
-    "document-state": (
-        "A recurrent state or a convolution probably carries over from one document to the next.",
-        "Reset it at each document's start. If the layer cannot do that, pad instead of packing.",
-    ),
-    "document-mask": (
-        "Attention probably crosses documents: given a padding mask, transformers builds no mask "
-        "from the positions.",
-        "Leave attention_mask out and pass use_cache=False, or pass a 4-D block-diagonal mask.",
-    ),
-    "document-cache": (
-        "Attention probably crosses documents: with its cache on, transformers builds no mask "
-        "from the positions.",
-        "Pass use_cache=False, or set model.config.use_cache = False.",
-    ),
-    "document-attention": (
-        "Probably attention, or a mean over time, crosses the borders of the documents.",
-        "Let a query see only keys of its own document, with a block-diagonal mask. If the model "
-        "takes none, pad instead of packing.",
-    ),
-    "future-window": (
-        "The window of a convolution or pooling layer probably reaches later steps.",
-        "Pad it on the left only, by dilation * (kernel_size - 1).",
-    ),
-    "future-backward": (
-        "This RNN probably also reads the rows backwards.",
-        "Use one direction only.",
-    ),
-    "future-attention": (
-        "Probably attention, or a statistic over time, takes in later steps.",
-        "Let a query see only keys up to its own step (tril with diagonal 0), and normalise each "
-        "step by itself.",
-    ),
-    "training-statistics": (
-        "In training this layer probably takes its statistics over the pad steps too.",
-        "Give it the real steps only: x[mask] = norm(x[mask]). Or use LayerNorm.",
-    ),
-    "training": (
-        "Probably code that only training runs, or the backward pass, takes in the pad steps.",
-        "Leave them out there too, with masked_fill.",
-    ),
-    "nan-gradient": (
-        "Probably a pad step holds NaN or infinity that the output hides: a softmax with every "
-        "key masked, or a log, root or division at 0. Masking afterwards gives 0 times NaN.",
-        "Mask before the operation: let each pad query see itself, or fill the scores with "
-        "torch.finfo(dtype).min; clamp what goes into a log, root or divisor.",
-    ),
-}
+from ..experiment.comparing import Difference, Experiment
+from ..experiment.trials import ALONE, FRESH, ORDER, OWN, PADS, TRAINING, WIDER, Trial
 
 
-def owner(experiment: Experiment, difference: Difference) -> Row | None:
-    """The other row, if any, whose output this row got in the batch."""
-    got, tolerance = difference.values[0], experiment.tolerances[difference.output.name]
-    for other in () if tolerance.discrete else experiment.rows[ALONE]:
-        expected, steps = other.values[1], min(len(got), len(other.values[1]))
-        is_rival = steps and other.output is difference.output and other.row != difference.row
-        if is_rival and not tolerance.excess(got[:steps], expected[:steps]).any():
-            return other.row
-    return None
+class Signs:
+    """What was measured of one fault."""
+
+    def __init__(
+        self, experiment: Experiment, trial: Trial, moved: list[Difference], culprit: Any
+    ) -> None:
+        self.experiment, self.trial, self.moved = experiment, trial, moved
+        self.watch, self.left = experiment.runner.watch, experiment.runner.left
+        self.kind = moved[0].output.kind
+        self.layer, _, self.through = culprit or (None, "", "")
+        self.reads_padding = experiment.moved(PADS)
+        self.is_rnn = is_a(self.layer, "RNNBase", "RNN", "Bidirectional")
+        # The layer and those that hold it, innermost first.
+        self.chain, layer = [], self.layer
+        while layer is not None:
+            if id(layer) in self.watch.ran:
+                self.chain.append(layer)
+            layer = self.watch.parents.get(id(layer))
+
+    def starts_in(self, *words: str) -> bool:
+        """Whether a layer with such a class name gets the same input and gives another output."""
+        return self.through == "output" and any(w in type(self.layer).__name__ for w in words)
+
+    def lies_within(self, *words: str) -> bool:
+        """Whether the layer, or one that holds it, has such a class name."""
+        return any(word in type(layer).__name__ for layer in self.chain for word in words)
 
 
-def diagnose(
-    experiment: Experiment, trial: Trial, moved: list[Difference], culprit: Culprit | None
-) -> str:
-    """A key of CAUSES: the first whose signs are there."""
-    runner, watch = experiment.runner, experiment.runner.watch
-    ran = watch.ran.values()
-    layer = type(culprit.layer).__name__.lower() if culprit and culprit.through != "input" else ""
-    place = layer + (culprit.name.lower() if culprit else "")
-    attends = any(word in place for word in ("atten", "attn", "transformerencoderlayer"))
-    recurs = is_a(culprit and culprit.layer, "RNNBase", "RNN", "Bidirectional") and layer
-    signs: dict[str, object]
-    if trial is AGAIN:
-        training = [m for m in ran if getattr(m, "training", False) is True]
-        drops = any("Dropout" in type(m).__name__ or getattr(m, "dropout", 0) for m in training)
-        signs = {"dropout": drops or any(is_a(m, "keras.Dropout") for m in ran), "random": True}
-    elif trial is TRAINING:
-        signs = {"training-statistics": "norm" in layer, "training": True}
-    elif trial is FUTURE:
-        windows = "conv" in layer or "pool" in layer
-        signs = {"future-window": windows, "future-backward": recurs, "future-attention": True}
-    elif trial.code == NEIGHBOURS.code:
-        # transformers reads documents from the positions, but only with no mask and no cache.
-        caches = [
-            getattr(m.config, "use_cache", False) and not _passed(experiment, m, "use_cache")
-            for m in ran
-            if hasattr(m, "config") and "positions" in _roles(experiment, m, given=True)
-        ]
-        signs = {
-            "document-positions": experiment.rows[NEIGHBOURS] and not experiment.moved(NEIGHBOURS),
-            "document-state": recurs or any(w in place for w in ("conv", "mixer", "mamba", "ssm")),
-            "document-mask": caches and runner.caller.passes(runner.binding, "mask"),
-            "document-cache": caches and caches[-1],
-            "document-attention": True,
-        }
-    elif experiment.moved(ORDER):
-        signs = {"unsorted": all(owner(experiment, d) for d in moved), "rows-mixed": True}
-    else:
-        signs = _signs_of_padding(experiment, moved, culprit, layer, attends, recurs)
-    return next(cause for cause, present in signs.items() if present)
+def _attends(signs: Signs) -> bool:
+    return signs.lies_within("Attention", "Attn")
 
 
-def _signs_of_padding(
-    experiment: Experiment,
-    moved: list[Difference],
-    culprit: Culprit | None,
-    layer: str,
-    attends: bool,
-    recurs: object,
-) -> dict[str, object]:
-    runner, kind, watch = experiment.runner, moved[0].output.kind, experiment.runner.watch
-    chain = [culprit.layer] if culprit else []
-    while chain and id(chain[-1]) in watch.parents:
-        chain.append(watch.parents[id(chain[-1])])
-    # Layers in between get a mask of the model's own making, even if the call had none.
-    takers = [m for m in chain if id(m) in watch.ran and _roles(experiment, m) & {*MASKS[:2]}]
-    got = [bool(_roles(experiment, m, given=True) & {*MASKS}) for m in takers[:1] + takers[-1:]]
-    masked = any(got) or runner.caller.passes(runner.binding, *MASKS)
-    in_keras = any(is_a(m, "keras.Layer") for m in watch.ran.values())
-    reads = experiment.moved(PADS) and "embed" not in layer
-    deaf = experiment.rows[FRESH] and not experiment.moved(FRESH)
-    # An inverted mask hides all of a row that has no padding.
-    singles = [d.values[1] for d in experiment.rows[ALONE]]
-    blank = singles and all(a.dtype.kind == "f" and not np.nan_to_num(a).any() for a in singles)
-    ignores = any(
-        e.role == "labels" and e.pad == runner.caller.how.ignored for e in runner.rebuilder.own
-    )
-    in_loss = kind == "whole" and (not culprit or "Loss" in type(culprit.layer).__name__)
-    sizes = max(moved, key=lambda d: len(d.sizes)).sizes
-    full_row_moves = any(d.row.length == runner.base.width for d in experiment.moved(ALONE))
-    signs = {
-        "generated-after-padding": kind == "generated" and not runner.left,
-        "mask-inverted": kind != "whole"
-        and (deaf or blank)
-        and any(map(experiment.moved, (PADS, WIDER))),
-        "nan": any((a != a).sum() > (b != b).sum() for a, b in (d.values for d in moved)),
-        # Attention over the batch axis does not mind the order of the rows.
-        "rows-mixed": full_row_moves and attends and "norm" not in layer,
-        "batch-statistics": full_row_moves,
-        "mask-not-passed": attends and not all(got) and not in_keras,
-        "first-label": in_loss and ignores and runner.left,
-        "loss-divisor": in_loss and ignores,
-        "loss": in_loss,
-        "divisor": all(map(_is_rescaled, moved)),
-        "norm": "norm" in layer,
-        "keras-maskless": in_keras and layer in ("globalmaxpooling1d", "flatten"),
-        "keras-mask-lost": in_keras and "conv" not in layer,
-        "mask-ineffective": attends and masked and (reads or not runner.left),
-        "takes-no-mask": reads
-        and layer
-        and not (recurs or takers or "conv" in layer)
-        and watch.given[id(chain[0])] == {0},
-        "positions": runner.left and masked and not recurs,
-        "left": runner.left and not attends,
-        "state": culprit and culprit.through == "state",
-        "window": "conv" in layer,
-        "backward": recurs,
-        "attention": attends,
-        "pooling": kind != "steps",
-    }
-    # Failing those, go by the shape of the difference along the row.
-    abrupt = sizes[0] == 0 and sizes[sizes > 0][0] > sizes.max() / 100
-    fades = sizes[-1] > 3 * sizes[: len(sizes) // 2 + 1].max()
-    rest = "mask-ineffective" if masked else "attention"
-    return signs if any(signs.values()) else {"window": abrupt, "backward": fades, rest: True}
+def _drops_out(signs: Signs) -> bool:
+    has_a_rate = signs.through == "output" and getattr(signs.layer, "dropout", 0)
+    return signs.starts_in("Dropout") or bool(has_a_rate)
 
 
-def _passed(experiment: Experiment, layer: object, *keys: int | str) -> bool:
-    return bool(experiment.runner.watch.given[id(layer)] & {*keys})
+def _are_swapped(signs: Signs) -> bool:
+    """Whether each row that moved when the rows were reordered got the output of another."""
+    if signs.trial is not ORDER or signs.kind == "whole" or signs.moved[0].tolerance.discrete:
+        return False
+
+    def is_same(ours: Difference, theirs: Difference) -> bool:
+        steps = min(len(ours.values[0]), len(theirs.values[1]))
+        shared = slice(-steps, None) if signs.left else slice(steps)
+        return not ours.tolerance.excess(ours.values[0][shared], theirs.values[1][shared]).any()
+
+    rows = signs.moved
+    return all(any(is_same(ours, other) for other in rows if other is not ours) for ours in rows)
 
 
-def _roles(experiment: Experiment, layer: object, given: bool = False) -> set:
-    """Of a layer's parameters, or of only those that it has been given."""
-    return {
-        named(p.name).role
-        for i, p in enumerate(parameters_of(layer))
-        if "foreign" not in named(p.name).traits
-        and (not given or _passed(experiment, layer, i, p.name))
-    }
+def _mixes_rows(signs: Signs) -> bool:
+    """Whether the order counts, or a row differs alone that had no padding to lose."""
+    full_row_moves = any(d.row.length == d.pair[0].width for d in signs.moved)
+    return signs.trial is ORDER or (signs.trial in (ALONE, OWN) and full_row_moves)
 
 
 def _is_rescaled(difference: Difference) -> bool:
     (first, second), (wide, narrow) = difference.values, difference.pair
     comparable = first.dtype.kind == "f" and first.shape == second.shape
     return comparable and np.allclose(first * wide.width, second * narrow.width, 0.02, 0)
+
+
+def _lacks_its_mask(signs: Signs) -> bool:
+    """Whether the outermost layer that takes a mask got none. Inner ones get one that it makes."""
+    for layer in reversed(signs.chain):
+        parameters = enumerate(parameters_of(layer))
+        if masks := [{i, p.name} for i, p in parameters if named(p.name).role in MASKS]:
+            return not any(mask & signs.watch.given[id(layer)] for mask in masks)
+    return False
+
+
+def _is_in_the_loss(signs: Signs) -> bool:
+    """Whether only a scalar differs, and every layer before it agrees."""
+    after_the_layers = signs.watch.ran and not signs.chain
+    return signs.kind == "whole" and bool(after_the_layers or signs.lies_within("Loss"))
+
+
+def _transformer_got(signs: Signs) -> set:
+    """The keywords of a model of transformers that was given positions, and attends across them."""
+    models = [layer for layer in signs.chain if hasattr(layer, "config")]
+    given = signs.watch.given[id(models[-1])] if models and _attends(signs) else set()
+    return given if "position_ids" in given else set()
+
+
+class Cause(NamedTuple):
+    """In each table the first that applies is taken. One with no code only says what was seen."""
+
+    code: str | None
+    applies: Callable[[Signs], object]
+    why: str = ""
+    fix: str = ""
+
+
+UNKNOWN = Cause(None, bool)
+STATISTICS = Cause(
+    "training-statistics",
+    lambda signs: signs.trial is TRAINING and signs.starts_in("Norm"),
+    "In training, this layer probably takes its statistics over the pad steps too.",
+    "Give it only the real steps, and put its results into a new tensor. Or use a LayerNorm.",
+)
+INVERTED = Cause(
+    "mask-inverted",
+    lambda signs: signs.reads_padding and not signs.experiment.moved(FRESH),
+    "The padding counts and real steps do not, so a mask is probably inverted.",
+    "key_padding_mask is True on padding. attention_mask, a Keras mask and the mask of "
+    "scaled_dot_product_attention are True on real steps.",
+)
+NAN_GRADIENT = Cause(
+    "nan-gradient",
+    bool,
+    "Masking an output does not stop that: the backward pass takes 0 times NaN.",
+    "Find the operation with torch.autograd.detect_anomaly, and mask its input, not its output.",
+)
+_POSITIONS_ONLY = (
+    "Pass position_ids that restart, no attention_mask, and use_cache=False. Flash attention "
+    "also needs cu_seq_lens_q and its companions, if the batch has more than one row."
+)
+
+OF_CHANCE = (
+    Cause(
+        "dropout",
+        _drops_out,
+        "This layer has dropout, so it is probably in training mode.",
+        "Call model.eval() first. In Keras, pass training=False.",
+    ),
+)
+OF_THE_BATCH = (
+    STATISTICS,
+    Cause(
+        "unsorted",
+        _are_swapped,
+        "The rows come back in another order: each gets the output of another.",
+        "If they were sorted, undo that with the inverse of the order, which is its argsort. "
+        "Packing with enforce_sorted=False needs no sort.",
+    ),
+    Cause(
+        "rows-mixed",
+        lambda s: _mixes_rows(s) and s.through == "output" and hasattr(s.layer, "batch_first"),
+        "This layer mixes the rows, so it probably takes the batch axis for time.",
+        "Make its batch_first agree with its input.",
+    ),
+    Cause(
+        "batch-statistics",
+        lambda signs: _mixes_rows(signs) and signs.starts_in("BatchNorm"),
+        "This layer takes its statistics over the batch.",
+        "Call model.eval() first. In Keras, pass training=False.",
+    ),
+    Cause(None, _mixes_rows, "So the rows affect each other, whatever their padding."),
+    Cause(
+        "generated-after-padding",
+        lambda signs: signs.kind == "generated" and not signs.left,
+        "Generation goes on from the last column, so it probably continues the padding.",
+        "Pad on the left to generate: see the tokenizer's padding_side.",
+    ),
+    INVERTED,
+    Cause(
+        "nan",
+        lambda s: any((a != a).sum() > (b != b).sum() for a, b in (d.values for d in s.moved)),
+        "Real steps are NaN only beside padding, so NaN spreads from the pad steps.",
+        "Overwrite the pad steps between layers. Multiplying them by 0 leaves NaN as it is.",
+    ),
+    Cause(
+        "divisor",
+        lambda signs: all(map(_is_rescaled, signs.moved)),
+        "The output falls in proportion to the width, so a sum is probably divided by it.",
+        "Divide by the number of steps that the sum counts.",
+    ),
+    Cause(
+        "loss",
+        _is_in_the_loss,
+        "So the loss, or the code that leads to it, probably counts pad steps.",
+        "Take it over real steps only. A torch loss skips the steps whose label is its "
+        "ignore_index, by default -100. With left padding, that must include each row's first "
+        "token, which is predicted from a pad.",
+    ),
+    Cause(
+        "positions",
+        lambda signs: signs.left and signs.lies_within("Embedding") and not signs.reads_padding,
+        "The padding is on the left, and the positions probably count it.",
+        "Pad on the right, or count each row's positions from its first real step.",
+    ),
+    Cause(
+        "keras-mask-lost",
+        lambda s: is_a(s.layer, "keras.Layer") and s.starts_in("GRU", "LSTM", "RNN", "Bidir"),
+        "This layer skips masked steps, so probably no mask reaches it.",
+        "Use Masking with your pad value, or an Embedding with mask_zero. After a layer that "
+        "drops the mask, pass it by hand.",
+    ),
+    Cause(
+        "left",
+        lambda signs: signs.left and signs.is_rnn,
+        "The padding is on the left, and an RNN starts at the first column, packed or not.",
+        "Pad on the right.",
+    ),
+    Cause(
+        "state",
+        lambda signs: signs.through == "state",
+        "The RNN probably runs on through the padding, and its last state or last column is used.",
+        "Take its output at each row's last real step, or pack its input and use its final state.",
+    ),
+    Cause(
+        "backward",
+        lambda s: s.through == "output" and getattr(s.layer, "bidirectional", False),
+        "This RNN's backward direction starts in the padding.",
+        "Pack its input with pack_padded_sequence.",
+    ),
+    Cause(
+        "window",
+        lambda signs: signs.starts_in("Conv"),
+        "This convolution probably reaches into the padding next to real steps.",
+        "Zero the pad steps before every convolution, not only the first: a bias fills them.",
+    ),
+    Cause(
+        "norm",
+        lambda signs: signs.starts_in("Norm"),
+        "This layer probably normalises over time, pad steps included.",
+        "Take its statistics over real steps only. If it is pretrained, batch rows of one length.",
+    ),
+    Cause(
+        "mask-not-passed",
+        lambda signs: _attends(signs) and _lacks_its_mask(signs),
+        "The model takes a mask and gets none, so it probably attends to the pad steps.",
+        "Pass the padding mask: in a dict batch, as an entry under the parameter's name.",
+    ),
+    Cause(
+        "mask-ineffective",
+        lambda signs: _attends(signs) and signs.reads_padding,
+        "Attention reads the pad steps, so no mask hides them from it.",
+        "See that a mask reaches it, lies on the key axis and is not inverted. A float mask is "
+        "added to the scores, so one of 0 and 1 hides nothing.",
+    ),
+    Cause(
+        None,
+        lambda signs: signs.reads_padding,
+        "Other values in the padding change the output too, so the padding is read.",
+        "Leave the pad steps out wherever the steps of a row are combined.",
+    ),
+    Cause(
+        None,
+        lambda signs: signs.experiment.moved(WIDER),
+        "The amount of padding counts, though its values do not.",
+    ),
+)
+OF_DOCUMENTS = (
+    Cause(
+        "document-positions",
+        lambda signs: signs.lies_within("Embedding"),
+        "An embedding differs, so the positions probably run on from the document before.",
+        "Restart the positions at each document, and see that the model uses them.",
+    ),
+    Cause(
+        "document-state",
+        lambda s: s.is_rnn or s.starts_in("Conv1d") or s.lies_within("Mixer", "ShortConv"),
+        "This layer probably carries a state, or reaches, from one document into the next.",
+        "Reset it at each document's start. If the layer cannot do that, pad instead of packing.",
+    ),
+    Cause(
+        "document-mask",
+        lambda signs: "attention_mask" in _transformer_got(signs),
+        "Given an attention_mask, transformers builds no mask from the positions.",
+        _POSITIONS_ONLY,
+    ),
+    Cause(
+        "document-cache",
+        lambda signs: (got := _transformer_got(signs)) and "use_cache" not in got,
+        "With its cache on, as it is by default, transformers builds no mask from the positions.",
+        _POSITIONS_ONLY,
+    ),
+    Cause(
+        "document-attention",
+        _attends,
+        "Attention probably crosses the borders of the documents.",
+        "Hide the keys of other documents from each query, and keep the causal mask if there is "
+        "one. If the model takes no such mask, pad instead of packing.",
+    ),
+)
+OF_THE_FUTURE = (
+    Cause(
+        "future-window",
+        lambda signs: signs.starts_in("Conv1", "Pool"),
+        "This layer's window probably reaches later steps.",
+        "Pad its input on the left only, by as many steps as the window spans, less one.",
+    ),
+    Cause(
+        "future-backward",
+        lambda signs: signs.starts_in("Bidir") or getattr(signs.layer, "bidirectional", False),
+        "This RNN also reads the rows backwards.",
+        "Use one direction only.",
+    ),
+    Cause(
+        "future-attention",
+        _attends,
+        "Attention probably takes in later steps.",
+        "Let each query see only the keys up to its own step.",
+    ),
+)

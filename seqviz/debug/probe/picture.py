@@ -1,60 +1,77 @@
-"""The picture of a probe: which cells moved, how each trial went, and the likely cause."""
+"""The picture of a probe: which cells moved, how each trial went, and the first finding."""
 
 import math
 
 import numpy as np
 
-from ...core.wording import brief
-from ...drawing.fonts import text_width
-from ...drawing.scene import MAX_WIDTH, Face, Ink, Label, Scene, drawing, prose, stack, unspoken
+from ...core.wording import count
+from ...drawing.scene import Face, Ink, Scene, prose, stack, unspoken
 from ...drawing.views.grid import grid
+from ...drawing.views.spelling import Vocab, spell_value
+from ..experiment.comparing import Difference, Experiment
 from ..experiment.plans import Row
 from ..experiment.results import FOLD
 from ..experiment.running import Runner
-from ..report import Level, Report
-from .experiment import Difference, Experiment
-from .training import largest
-from .trials import AGAIN, ALONE, FRESH, PADS, RANDOM, TRIALS, Trial
+from ..experiment.trials import AGAIN, FRESH, PADS, RANDOM, Trial
+from ..report import Finding
 
-MOST_COLUMNS = 32
-_INKS: dict[str, Ink] = {"error": "fault", "warning": "warn", "note": "good"}
+MOST_COLUMNS, MOST_LINES = 32, 6
+_INKS: dict[str, Ink] = {"error": "fault", "warning": "warn"}
 _PADDING, _NOT_COMPARED = -2, -1
 
 
-def evidence(experiment: Experiment, trial: Trial, rows: list[Difference]) -> Scene:
-    """The rows that one trial compared, and the outcome of every trial."""
-    if not rows:
-        return _outcomes(experiment)
-    whole = rows[0].output.kind == "whole"
-    caption, cells, *remarks = _whole(rows[0]) if whole else _cells(experiment.runner, rows)
-    caption = prose(". ".join([f"{caption} {trial.when}", *remarks]), ink="muted")
-    return stack(caption, cells, _outcomes(experiment), gap=12)
+def draw_probe(
+    experiment: Experiment,
+    trial: Trial,
+    rows: list[Difference],
+    vocab: Vocab | None,
+    heading: str,
+    first: Finding | None,
+    layer: str | None,
+    footnotes: str,
+) -> Scene:
+    """The heading, the rows that one trial compared, how each trial went, and the first finding."""
+    evidence = []
+    if rows:
+        caption, cells = _panel(experiment.runner, rows, trial.when, vocab)
+        evidence = [prose(caption, ink="muted"), cells]
+    ending = [prose(f"First layer that differs: {layer}", "strong")] if layer else []
+    if first:
+        ending += [prose(words) for words in (first.message, first.fix) if words]
+    ending.append(prose(footnotes, "small", "muted"))
+    title = prose(heading, "title", _INKS[first.level] if first else "good")
+    body = stack(*evidence, _outcomes(experiment), gap=12)
+    return stack(stack(unspoken(title), body), unspoken(stack(*ending, gap=6)), gap=11)
 
 
-def framed(scene: Scene, report: Report, level: Level, advice: tuple[str, ...]) -> Scene:
-    """With the headline above it, and the layer, cause, fix and assumptions below."""
-    headline, footnotes = report._headline.split("\n", 1)
-    layer = [prose(f"First layer that differs: {report.layer}", "strong")] if report.layer else []
-    ending = stack(
-        *layer, *map(prose, filter(None, advice)), prose(footnotes, "small", "muted"), gap=6
-    )
-    top = stack(unspoken(prose(headline, "title", _INKS[level])), scene)
-    return stack(top, unspoken(ending), gap=11)
+def _panel(
+    runner: Runner, rows: list[Difference], when: str, vocab: Vocab | None
+) -> tuple[str, Scene]:
+    """A caption, and the cells."""
+    worst = max(rows, key=lambda d: d.sizes.max())
+    if worst.output.kind == "whole":
+        first, second = (values.ravel() for values in worst.values)
+        at = (first != second).argmax()
+        texts = [
+            [f"{v[at]:.4g}" if v.dtype.kind == "f" else spell_value(v[at])] for v in (first, second)
+        ]
+        return f"The {worst.output.name}, {when}.", _two_lines(worst, texts, [""])
+    if worst.output.kind == "generated" and worst.sizes.any():
+        start = max(0, worst.row.length - 4, int(worst.sizes.nonzero()[0][0]) - 8)
+        texts = [[spell_value(step[0], vocab) for step in v[start:][:16]] for v in worst.values]
+        caption = (
+            f"Row {worst.row.source} and what is generated from t{worst.row.length} on, {when}."
+        )
+        return caption, _two_lines(worst, texts, [f"t{start + i}" for i in range(len(texts[0]))])
+    if len({d.row for d in rows}) > MOST_LINES:
+        rows = sorted(rows, key=lambda d: not d.sizes.any())[:MOST_LINES]
+    return _cells(runner, rows, when)
 
 
-def _number(value: float) -> str:
-    if not math.isfinite(value):
-        return "NaN"
-    if 0.005 <= value < 999.5:
-        return f"{value:.{2 if value < 0.995 else 1 if value < 9.95 else 0}f}".removeprefix("0")
-    digit, exponent = f"{value:.0e}".split("e")
-    return f"{digit}e{int(exponent)}"
-
-
-def _cells(runner: Runner, rows: list[Difference]) -> tuple:
+def _cells(runner: Runner, rows: list[Difference], when: str) -> tuple[str, Scene]:
     """A line for each row. An output with no steps gets one cell, after the input's layout."""
     output, lines = rows[0].output, dict[Row, np.ndarray]()
-    stepwise, most = output.kind != "rows", max(largest(d.sizes) for d in rows)
+    stepwise = output.kind != "rows"
     for d in sorted(rows, key=lambda d: d.row):  # a row may be compared in several parts
         steps = max(len(output.values[d.pair[0]][d.row]), d.start + len(d.sizes))
         line = lines.setdefault(d.row, np.full(steps, float(_NOT_COMPARED)))
@@ -65,7 +82,7 @@ def _cells(runner: Runner, rows: list[Difference]) -> tuple:
 
     def face(sizes: np.ndarray) -> Face:
         if (size := sizes.max()) > 0:
-            return Face(_number(size), "fault", tint=0.1 + 0.45 * min(1, size / (most or 1)))
+            return Face(f"{size:.2g}" if size < math.inf else "NaN", "fault")
         return {0: Face(" ✓ ", tint=0), _NOT_COMPARED: Face("•")}.get(size, Face("", padding=True))
 
     faces, labels, starts = [], [], range(0, width, span)
@@ -78,46 +95,45 @@ def _cells(runner: Runner, rows: list[Difference]) -> tuple:
         own = runner.layout.lengths[row.source]
         change = "" if own == row.length else "cut " if own > row.length else "repeated "
         labels.append(f"{change}#{row.source}")
-    remarks = {
-        f"Each cell stands for {span} steps": span > 1,
-        "Rows are cut or repeated to vary the padding": any(" " in label for label in labels),
-        "A dot was not compared": any((s == _NOT_COMPARED).any() for s in lines.values()),
-        f"Features are summed, {FOLD} at a time": runner.features,
-    }
+    caption = (
+        f"Largest difference per {'step' if stepwise else 'row'} of the {output.name}, {when}."
+    )
+    if span > 1:
+        caption += f" Each cell stands for {span} steps."
+    if any(" " in label for label in labels):
+        caption += " Rows are cut or repeated to vary the padding."
+    if any((sizes == _NOT_COMPARED).any() for sizes in lines.values()):
+        caption += " A dot was not compared."
+    if runner.features:
+        caption += f" Features are summed, {FOLD} at a time."
     columns = [f"t{start}" for start in starts] + ([] if stepwise else ["", "out"])
-    caption = f"Largest difference per {'step' if stepwise else 'row'} of the {output.name},"
-    return caption, grid(faces, labels, columns), *(text for text in remarks if remarks[text])
+    return caption, grid(faces, labels, columns)
 
 
-def _whole(difference: Difference) -> tuple:
-    ink: Ink = "fault" if difference.sizes.any() else "muted"
-    first, second = (values.ravel() for values in difference.values)
-    at = (first != second).argmax()
-    texts = [
-        f"{v[at]:.4g}" if v.dtype.kind == "f" else brief(v[at].item()) for v in (first, second)
-    ]
-    labels = [f"{plan.width} columns" for plan in difference.pair]
-    labels = ["first", "second"] if labels[0] == labels[1] else labels
-    return f"The {difference.output.name},", grid([[Face(t, ink) for t in texts]], [""], labels)
+def _two_lines(difference: Difference, texts: list[list[str]], columns: list[str]) -> Scene:
+    """The values of two calls, one above the other."""
+    inks: list[Ink] = ["muted" if a == b else "fault" for a, b in zip(*texts, strict=True)]
+    faces = [[Face(text, ink) for text, ink in zip(line, inks, strict=True)] for line in texts]
+    names = [f"{count(len(plan.rows), 'row')} of {plan.width}" for plan in difference.pair]
+    return grid(faces, names, columns)
+
+
+def _outcome(experiment: Experiment, trial: Trial) -> tuple[str, Ink]:
+    if experiment.moved(trial):
+        words = {FRESH: "differs, as it should", PADS: "differs (a clue)"}
+        return (words[trial], "muted") if trial in words else ("differs", "fault")
+    if trial in experiment.skipped:
+        return "skipped", "warn"
+    if not experiment.rows.get(trial):
+        return "not compared", "muted"
+    return ("ignored", "warn") if trial is FRESH else ("same", "muted")
 
 
 def _outcomes(experiment: Experiment) -> Scene:
-    """Each trial's name, with how it went underneath."""
-    items, words, x, y, widest = [], [], 0.0, 0, 0.0
-    ran = [t for t in (ALONE, *TRIALS) if experiment.pairs[t] or t in experiment.skipped]
-    ran = [t for t in dict.fromkeys(ran) if t not in (AGAIN, FRESH, RANDOM)] + [FRESH]
+    """A line for each trial."""
+    ran = [t for t in experiment.rows | experiment.skipped if t not in (AGAIN, RANDOM)]
+    lines = []
     for trial in [AGAIN] if experiment.moved(AGAIN) else ran:
-        if not experiment.rows[trial]:
-            outcome = "skipped" if trial in experiment.skipped else "not compared"
-        elif experiment.moved(trial):
-            outcome = "differs" + {FRESH: ", as it should", PADS: " (a clue)"}.get(trial, "")
-        else:
-            outcome = "ignored" if trial is FRESH else "same"
-        ink: Ink = "fault" if outcome == "differs" else "warn" if outcome == "ignored" else "muted"
-        width = max(text_width(trial.name, "body"), text_width(outcome, "heading"))
-        x, y = (0, y + 48) if x + width > 0.75 * MAX_WIDTH else (x, y)
-        items.append(Label(x, y + 10, trial.name, "body", "text", "start"))
-        items.append(Label(x, y + 31, outcome, "heading", ink, "start"))
-        words.append(f"{trial.name:<25}{outcome}")
-        x, widest = x + width + 18, max(widest, x + width)
-    return drawing(items, widest, y + 42, "\n".join(words))
+        outcome, ink = _outcome(experiment, trial)
+        lines.append(prose(f"{trial.name:<25}{outcome}", "mono", ink))
+    return stack(*lines, gap=0)

@@ -6,17 +6,21 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from ...core.layout import Layout
 from ...drawing.views import Options
 from ...drawing.views.visible import window
-from ..experiment.calling import caller_for
-from ..experiment.plans import Plan, Row
+from ..experiment.calling import Caller
+from ..experiment.plans import as_given
 from ..experiment.running import Runner
+from ..experiment.tolerance import caveat
 from ..experiment.watching import Watch
 from ..report import Report
 from .measuring import Measurement, Unmeasurable
 from .verdict import PictureOptions, report, settings
 
-MOST_CALLS, ROWS, MOST_ROWS = 80, 4, 8
+ROWS, MOST_ROWS = 4, 8
 
 
 def influence(
@@ -34,36 +38,44 @@ def influence(
 ) -> Report:
     """Measure which steps each output of a model depends on.
 
-    >>> report = influence(lambda x: x.cumsum(1), [[1.5, 2.1, 3.7]], causal=True)
+    >>> report = influence(lambda x: x.cumsum(1), np.array([[1.5, 2.1, 3.7]]), causal=True)
     >>> report.ok, report.sees[0].astype(int).tolist()
     (True, [[1, 0, 0], [1, 1, 0], [1, 1, 1]])
 
-    `model` is called as in `probe`, at most 80 times, on the first four rows or on `rows`, and is
-    left as it was. Past 64 steps, blocks of steps are changed together: `times` zooms the picture,
-    and makes the blocks finer there. With `causal=True`, seeing a later step is an error.
+    `model` is called as in `probe`, at most 80 times, and is left as it was. It gets `rows`, or
+    else four rows, with a padded one and a packed one if the batch has any. Past 64 steps, blocks
+    of steps are changed together: `times` zooms the picture, and makes the blocks finer there.
+    With `causal=True`, seeing a later step is an error.
     """
     look = PictureOptions(Options(vocab=vocab, rows=slice(None), times=times), title, theme)
     reading, look = settings("influence", how, look, causal=causal)
-    caller = caller_for("influence", model, batch, lengths, reading)
+    caller = Caller("influence", model, batch, lengths, reading)
     field = caller.rebuilder.field
     layout = field.layout
-    picked = window(slice(ROWS) if rows is None else rows, len(layout.lengths), "rows")
+    picked = _telling_rows(layout) if rows is None else window(rows, len(layout.lengths), "rows")
     if len(picked) > MOST_ROWS or not layout.lengths[picked].any():
         raise ValueError(
             f"Rows {picked[0]} to {picked[-1]} were picked, but influence takes at most "
             f"{MOST_ROWS}, and needs a real step in one.\nPick others, as in rows=slice(4, 8)."
         )
     focus = window(times[-1] if isinstance(times, tuple) else times, layout.width, "times")
-    base = Plan(tuple(Row(row, int(layout.lengths[row]), row) for row in picked), layout.width)
     with Watch() as watch:
         watch.start(model)
-        runner = Runner(caller, watch, MOST_CALLS, exact=False)
-        if not runner.start([base]):
+        runner = Runner(caller, watch)
+        if not runner.start([as_given(layout, picked)]):
             return runner.refusal()
         try:
             measured = Measurement(runner, focus, causal)
         except Unmeasurable as reason:
             return reason.report
-    call = re.sub(r"(\w+)=batch\['\1'\]", r"\1", str(runner.binding))
-    said = measured.findings, measured.remarks, measured.untested
-    return report(measured.sight, field, look, call, *said)
+    call = re.sub(r"(\w+)=batch\['\1'\]", r"\1", str(caller))
+    said = measured.findings, measured.remarks
+    return report(measured.visibility, field, look, call, *said, caveat=caveat(measured.tolerances))
+
+
+def _telling_rows(layout: Layout) -> list[int]:
+    """The first padded row and the first packed one, if there are any, and the first others."""
+    padded = (layout.lengths > 0) & (layout.lengths < layout.width)
+    packed = layout.documents.max(1) > 0
+    wanted = [*np.flatnonzero(padded)[:1], *np.flatnonzero(packed)[:1], *range(len(padded))[:ROWS]]
+    return sorted(list(dict.fromkeys(map(int, wanted)))[:ROWS])

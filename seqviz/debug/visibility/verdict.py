@@ -152,12 +152,11 @@ def report(
     source: str,
     findings: Sequence[Finding],
     remarks: Sequence[str],
-    untested: str = "",
     caveat: str = "",
 ) -> Report:
     """`caveat` ends a heading that names no error."""
     findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
-    heading, ink = _heading(visibility, findings, untested)
+    heading, ink = _heading(visibility, findings)
     if caveat and ink != "fault":
         heading += caveat
     pattern = [f"Pattern: {name}."] if (name := pattern_of(visibility)) else []
@@ -187,7 +186,7 @@ def report(
     return Report(words, tuple(findings), None, picture, sees)
 
 
-def _heading(visibility: Visibility, findings: Sequence[Finding], untested: str) -> tuple[str, Ink]:
+def _heading(visibility: Visibility, findings: Sequence[Finding]) -> tuple[str, Ink]:
     """Green only for rules that were tested."""
     if errors := [finding.code for finding in findings if finding.level == "error"]:
         first, *others = (_HEADINGS[code] for code in errors)
@@ -195,7 +194,7 @@ def _heading(visibility: Visibility, findings: Sequence[Finding], untested: str)
     if findings and findings[0].level == "warning":
         return _HEADINGS.get(findings[0].code, "Not everything was tested"), "warn"
     tested = []
-    if (visibility.documents == PAD).any() and untested != "sees-padding":
+    if (visibility.documents == PAD).any():
         tested.append("padding")
     if visibility.documents.max() > 0 and (visibility.owners >= 0).any():
         tested.append("another document")
@@ -204,4 +203,4 @@ def _heading(visibility: Visibility, findings: Sequence[Finding], untested: str)
     if not tested:
         return "Who sees whom", "text"
     subject = "No real step" if visibility.described else "No step"
-    return f"{subject} sees {' or '.join(tested)}", "text" if untested else "good"
+    return f"{subject} sees {' or '.join(tested)}", "good"

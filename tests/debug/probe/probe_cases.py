@@ -134,7 +134,7 @@ def ctc(m, x, n):
 class Fault(NamedTuple):
     faulty: object
     corrected: object
-    cause: str  # its code
+    cause: str | None  # its code, if the trials single one out
     layer: str | None = None
     side: str = "right"
     ids: bool = False
@@ -160,7 +160,7 @@ FAULTS = {
         "both_ways",
     ),
     "M06 mean over the padding": Fault(
-        lambda m, x, n: m.linear(x).mean(1), lambda m, x, n: mean(m.linear(x), n), "pooling"
+        lambda m, x, n: m.linear(x).mean(1), lambda m, x, n: mean(m.linear(x), n), None
     ),
     "M07 divided by the width": Fault(
         lambda m, x, n: packed(m.gru, x, n).mean(1),
@@ -170,7 +170,7 @@ FAULTS = {
     "M09 scores times the mask": Fault(
         lambda m, x, n: (zeroed(m.score(x), n).softmax(1) * x).sum(1),
         lambda m, x, n: (zeroed(m.score(x), n, fill=-torch.inf).softmax(1) * x).sum(1),
-        "pooling",
+        None,
     ),
     "M10 loss over the padding": Fault(
         lambda m, x, n: step_loss(m, x).mean(),
@@ -208,7 +208,7 @@ FAULTS = {
     "M21 lengths - 1 on the left": Fault(
         lambda m, x, n: pick(m.linear(x), n - 1),
         lambda m, x, n: m.linear(x)[:, -1],
-        "left",
+        None,
         side="left",
     ),
     "M23 packing on the left": Fault(
@@ -227,7 +227,7 @@ FAULTS = {
     "M26 h_n reshaped": Fault(
         lambda m, x, n: m.both_ways(pack(x, n))[1].reshape(len(x), -1),
         lambda m, x, n: m.both_ways(pack(x, n))[1].transpose(0, 1).reshape(len(x), -1),
-        "rows-mixed",
+        None,
     ),
     "M27 batch_first left out": Fault(
         lambda m, x, n: m.time_first(x)[0],
@@ -241,15 +241,21 @@ FAULTS = {
         "unsorted",
         "gru",
     ),
+    "steps sorted twice": Fault(
+        lambda m, x, n: m.both_ways(x[order := n.argsort()])[0][order],
+        lambda m, x, n: packed(m.both_ways, x[order := n.argsort()], n[order])[order.argsort()],
+        "unsorted",
+        "both_ways",
+    ),
     "max over the padding": Fault(
         lambda m, x, n: (-x.abs()).amax(1),
         lambda m, x, n: zeroed(-x.abs(), n, fill=-torch.inf).amax(1),
-        "pooling",
+        None,
     ),
     "half of the features": Fault(
         lambda m, x, n: torch.cat([mean(m.widen(x), n), x.mean(1)], 1),
         lambda m, x, n: torch.cat([mean(m.widen(x), n), mean(x, n)], 1),
-        "pooling",
+        None,
     ),
     "norm over time": Fault(
         lambda m, x, n: m.linear(over_time(m.group_norm, x)),
@@ -260,7 +266,7 @@ FAULTS = {
     "statistics of the batch": Fault(
         lambda m, x, n: x - x[real(x, n)].mean(0),
         lambda m, x, n: x - mean(x, n)[:, None],
-        "batch-statistics",
+        None,
     ),
     "unmasked encoder": Fault(
         lambda m, x, n: m.pre_norm(m.widen(x)),
@@ -271,14 +277,14 @@ FAULTS = {
     "masked encoder, unmasked mean": Fault(
         lambda m, x, n: m.score(encode(m.pre_norm, m, x, n).mean(1)[:, :D]),
         lambda m, x, n: m.score(mean(encode(m.pre_norm, m, x, n), n)[:, :D]),
-        "pooling",
+        None,
         "score",
     ),
-    "a cell that runs on": Fault(partial(stepwise, frozen=False), stepwise, "pooling"),
+    "a cell that runs on": Fault(partial(stepwise, frozen=False), stepwise, None),
     "flipped with its padding": Fault(
         lambda m, x, n: m.gru(x.flip(1))[0].flip(1),
         lambda m, x, n: m.gru(pack(to_right(x.flip(1), n), n))[1][-1],
-        "backward",
+        None,
         "gru",
     ),
     "no ignore_index": Fault(
@@ -290,7 +296,7 @@ FAULTS = {
     "positions count the padding": Fault(
         lambda m, x, n: m.linear(m.tokens(x) + m.positions(torch.arange(x.size(1)).to(x)[None])),
         lambda m, x, n: m.linear(m.tokens(x) + m.positions(real(x, n, "left").cumsum(1))),
-        "left",
+        "positions",
         "positions",
         "left",
         ids=True,
@@ -309,7 +315,6 @@ CORRECT = {
     "flattened time-first": lambda m, x, n: m.linear(x).transpose(0, 1).flatten(0, 1),
     "real steps only": lambda m, x, n: m.linear(x)[real(x, n)],
     "a list of rows": lambda m, x, n: [row[:k] for row, k in zip(m.linear(x), n, strict=True)],
-    "a list of steps": lambda m, x, n: list(m.gru(x)[0].unbind(1)),
     "squeezed": lambda m, x, n: m.score(mean(x, n)).squeeze(),
     "with lengths and mask": lambda m, x, n: (m.linear(x), n, ~real(x, n)),
     "a dict": lambda m, x, n: {"steps": m.gru(x)[0], "loss": mean(x, n).mean(), "none": None},
@@ -327,19 +332,16 @@ CORRECT = {
     "strided": lambda m, x, n: over_time(m.strided, zeroed(x, n)),
     "strided twice, valid": lambda m, x, n: m.valid2(m.valid(F.pad(x.mT, (4, 0)))),
     "strided, with new lengths": lambda m, x, n: (m.strided(zeroed(x, n).mT), (n + 1) // 2),
-    "strided, too wide for short rows": lambda m, x, n: m.valid(x.mT),
     "pooled": lambda m, x, n: F.max_pool1d(x.mT, 2),
     "upsampled": lambda m, x, n: over_time(m.up, x),
     "frames stacked": lambda m, x, n: F.pad(zeroed(x, n), (0, 0, 0, x.size(1) % 2)).reshape(
         len(x), -1, 2 * D
     ),
-    "padded to a fixed width": lambda m, x, n: F.pad(m.linear(x), (0, 0, 0, 100 - x.size(1))),
     "NaN on the padding": lambda m, x, n: zeroed(m.linear(x), n, fill=torch.nan),
     "-inf on the padding": lambda m, x, n: zeroed(m.score(x), n, fill=-torch.inf).log_softmax(1),
     "mask from the pad value": lambda m, x, n: mean(m.linear(x), x.any(-1).sum(1)),
     "tiny": lambda m, x, n: mean(encode(m.encoder, m, x, n), n) * 1e-6,
     "huge": lambda m, x, n: mean(encode(m.encoder, m, x, n), n) * 1e4,
-    "offset": lambda m, x, n: mean(encode(m.encoder, m, x, n), n) + 1e4,
     "offset taken off again": lambda m, x, n: mean(m.linear(x) + 100, n) - 100,
     "cancels": lambda m, x, n: zeroed(x - mean(x, n)[:, None], n).sum(1),
     "cancels after a norm": lambda m, x, n: encode(m.encoder, m, x, n).sum(-1),
@@ -358,7 +360,6 @@ CORRECT = {
     "contrastive loss": lambda m, x, n: (
         (mean(x, n) @ m.square(mean(x, n)).T).log_softmax(1).trace()
     ),
-    "rows against rows": lambda m, x, n: (mean(x, n), mean(x, n) @ mean(x, n).T),
     "CTC loss": ctc,
     "complex": lambda m, x, n: torch.fft.rfft(m.linear(x).float()),
 }

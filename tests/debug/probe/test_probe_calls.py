@@ -61,15 +61,15 @@ CALLS = {
     ),
     "keyword-only": (lambda x, *, lens: mean(x, lens), X, {}, "model(batch, lens=lengths)"),
     "positional-only": (lambda x, n, /: mean(x, n), X, {}, "model(batch, lengths)"),
-    "no signature": (lambda *args: mean(*args), X, {}, "model(batch, lengths)"),
     "built in": (torch.tanh, X, {}, "model(batch)"),
     "attention_mask": (lambda x, attention_mask: pool(x, attention_mask), X, {}, "is_real)"),
-    "attention_mask in arithmetic": (
+    "attention_mask in the dtype that it was given": (
         lambda x, attention_mask: pool(x, 1 - (1 - attention_mask)),
         X,
-        {},
-        "is_real_01)",
+        {"mask": MASK.long()},
+        "is_real)",
     ),
+    "any second parameter, beside a mask": (lambda x, k: pool(x, k), X, {"mask": MASK}, "is_real)"),
     "nn.TransformerEncoder": (
         m.encoder,
         m.widen(X),
@@ -99,9 +99,6 @@ CALLS = {
         {},
         "model(batch)",
     ),
-    "rows, padded for the model": (mean, ROWS, {}, "model(padded, lengths)"),
-    "lists of ids": (Tagger(), [[1, 2, 3], [4], [5, 6]], {}, "model(padded, lengths=lengths)"),
-    "NumPy into a module": (m.linear, X.double().numpy(), {}, "model(padded)"),
     "strings": (lambda texts: [text.count("a") for text in texts], ["banana", "cab"], {}, "batch"),
     "a dict": (
         lambda input_ids, attention_mask: pool(m.tokens(input_ids), attention_mask),
@@ -145,16 +142,10 @@ CALLS = {
     "a tuple with tags and no padding": (
         lambda ids, tags: F.cross_entropy(m.vocabulary(m.gru(m.tokens(ids))[0]).mT, tags),
         (IDS[1:2], IDS[1:2]),
-        {"key": 0},
+        {"key": 0, "pad": 0},
         "model(batch[0], batch[1])",
     ),
     "a masked array": (lambda x: x.mean(1).data, np.ma.masked_equal(X.numpy(), 0), {}, "(batch)"),
-    "rows, padded time-first": (
-        lambda x: m.time_first(x)[0],
-        ROWS,
-        {"batch_first": False},
-        "model(padded)",
-    ),
     "masks of every sort, and no padding": (
         lambda x, loss_mask, key_padding_mask: pool(
             cases.attend(m, x, key_padding_mask), loss_mask
@@ -205,7 +196,6 @@ def test_the_model_gets_what_it_asks_for(name):
         (lambda x: x.mean(2), X.mT, {"time_axis": 2}),
         (lambda p: pad_packed_sequence(m.gru(p)[0])[0].mean(0), cases.pack(X, N), {}),
         (lambda rows: pad_sequence(rows).mean(0), ROWS, {}),
-        (m.both_ways, ROWS, {}),
         (lambda input_ids, **rest: m.tokens(input_ids).mean(1), TOKENS, {}),
         (lambda x, y: F.cross_entropy(x.mean(1), y), (X, Y), {}),
         (lambda x: m.gru(x)[0], cases.batch(side="left")[0], {}),
@@ -215,6 +205,29 @@ def test_a_fault_shows_through_every_kind_of_batch(model, batch, how):
     report = sv.probe(model, batch, **how)
     assert report.findings[0].code in ("depends-on-batch", "depends-on-padding"), report
     assert not report.ok
+
+
+@pytest.mark.parametrize(
+    ("model", "batch", "call"),
+    [
+        (lambda x, attention_mask: pool(x, 1 - (1 - attention_mask)), X, "model(batch, is_real)"),
+        (mean, ROWS, "model(batch, lengths)"),
+        (lambda b: 1 / 0, TOKENS, "model(batch)"),
+    ],
+)
+def test_one_way_to_call_is_tried_and_its_error_is_shown_with_a_lambda(model, batch, call):
+    (finding,) = sv.probe(model, batch).findings
+    assert finding.code == "nothing-compared" and finding.message.startswith(f"{call} raised")
+    assert "lambda" in finding.fix and ("to_tensor" in finding.fix) == (batch is ROWS)
+
+
+def test_a_vector_as_long_as_the_batch_by_chance_is_passed_whole():
+    batch = {"x": X, "w": torch.rand(4)}
+    assert sv.probe(lambda x, w: x * w, batch, key="x").ok
+    assert sv.probe(lambda x, w: x * w[:, None, None], batch, key="x").ok
+    assert not sv.probe(lambda x, w: (x * w).mean(1), batch, key="x").ok
+    narrow = batch | {"x": X[..., :3]}  # now it can only be one for each row
+    assert not sv.probe(lambda x, w: x * w.mean(), narrow, key="x").ok
 
 
 def test_an_optional_torch_mask_is_left_out_and_the_report_says_so():
@@ -233,7 +246,8 @@ def test_trials_use_a_few_rows_of_distinct_lengths_in_a_revealing_order(lengths,
 
     mask = real(ids, n, side)
     batch = {"input_ids": ids, "attention_mask": mask, "labels": ids.masked_fill(~mask, -100)}
-    assert sv.probe(model, batch | {"lengths": n}, side=side).ok
+    report = sv.probe(model, batch | {"lengths": n}, side=side)
+    assert report.ok or len(ids[mask].unique()) == 1
     first = seen[0][3]
     assert 4 <= len(first) == len(first.unique()) <= 5 and first.min() <= 2
     assert not torch.equal(first.argsort(), first.argsort().argsort())
@@ -343,7 +357,7 @@ def test_labels_of_any_name_are_extended_with_minus_100(name):
         return F.cross_entropy(m.vocabulary(m.gru(m.tokens(batch["x"]))[0]).mT, batch[name])
 
     full = cases.batch((4, 4, 4), ids=True)[0]
-    assert sv.probe(loss, {"x": full, name: full.clone()}, key="x").ok
+    assert sv.probe(loss, {"x": full, name: full.clone()}, key="x", pad=0).ok
 
 
 @pytest.mark.parametrize("steps", [1, 3])

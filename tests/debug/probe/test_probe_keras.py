@@ -104,7 +104,7 @@ def test_a_layer_that_takes_no_mask_is_not_told_to_pass_one():
     keras.utils.set_random_seed(0)
     layers = [keras.layers.Embedding(10, 32, mask_zero=True), keras.layers.GlobalMaxPooling1D()]
     report = sv.probe(keras.Sequential(layers), np.array([[7, 2, 0, 0], [5, 9, 4, 1]]))
-    assert report.findings[0].cause == "keras-maskless"
+    assert report.findings[0].cause is None
 
 
 @pytest.mark.parametrize("masked", [True, False])

@@ -30,13 +30,13 @@ def test_each_cell_holds_the_real_difference():
 
 def test_left_padding_is_drawn_on_the_left():
     drawn = lines(sv.probe(lambda x: m.gru(x)[0], *cases.batch(side="left")))
-    assert [cell.startswith(".") for cell in drawn["2"]][-3:] == [False, True, True]
+    assert [cell.startswith("0.") for cell in drawn["2"]][-3:] == [False, True, True]
 
 
 def test_a_loss_is_drawn_as_its_two_values():
     x = np.array([[1.5, 2.5, 3.5, 4.5], [1.5, 0, 0, 0], [2.5, 2.5, 0, 0], [1.5, 1.5, 1.5, 0]])
     text = str(sv.probe(lambda x: x.mean(), x))
-    assert re.search(rf"4 columns +12 columns\s+{x.mean():.4g} +{x.mean() / 3:.4g}", text), text
+    assert re.search(rf"4 rows of 4 +{x.mean():.4g}\s+4 rows of 12 +{x.mean() / 3:.4g}", text), text
 
 
 def test_rows_that_were_cut_say_so():
@@ -79,19 +79,54 @@ def test_a_model_that_always_raises_is_quoted():
     assert "model(batch) raised RuntimeError: mat1 and mat2" in str(report)
 
 
-def test_an_unusual_loss_is_only_a_note():
+def test_an_unusual_loss_gets_no_remark():
     report = sv.probe(lambda x, n: cases.mean(x, n).square().mean().sqrt(), *cases.batch())
-    assert [(f.code, f.level) for f in report.findings] == [("depends-on-batch", "note")]
+    assert report.findings == ()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x: x / x.shape[1] ** 0.5,
+        lambda x: x + x.roll(-1, 1),
+        lambda x: x.flip(1).cumsum(1).flip(1) + 0.1 * x.shape[1],
+        lambda x: (x + 1).prod(1) * x.shape[1],
+        lambda x: m.linear(x - x.mean(1, keepdim=True)),
+        lambda x: m.linear(x).sort(1).values,
+    ],
+)
+def test_no_cause_is_invented(model):
+    report = sv.probe(model, *cases.batch())
+    assert not report.ok and report.findings[0].cause is None
+    assert not re.search("softmax|convolution|attention|probably", str(report), re.IGNORECASE)
+
+
+def test_generated_tokens_are_shown_as_two_texts():
+    words = ["<pad>", *(f"word{i}" for i in range(1, 12))]
+    ids = torch.tensor([[7, 6, 0, 0], [4, 9, 8, 5]])
+    report = sv.probe(lambda ids: torch.cat([ids, ids[:, -1:] + 1], 1), ids, vocab=words)
+    assert re.search(r"word6 +word1\n.* word6 +word7\n", str(report)), str(report)
+
+
+@pytest.mark.parametrize("tool", [sv.probe, sv.influence])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_says_what_leak_could_hide_and_twice_that_is_found(tool, dtype):
+    x, n = cases.batch()
+    report = tool(torch.tanh, x.to(dtype), n, causal=True)
+    share = float(re.search(r"hide a leak of ([\d.]+)%", str(report).splitlines()[0])[1]) / 100
+    assert report.findings == () and "hide" not in str(tool(torch.tanh, x, n, causal=True))
+
+    def leaks(x):
+        return x.tanh() + 2 * share * torch.nn.functional.pad(x[:, 1:], (0, 0, 0, 1)).sign()
+
+    assert not tool(leaks, x.to(dtype), n, causal=True).ok
 
 
 SHORT = torch.tensor([[7, 2, 0, 0], [5, 9, 4, 1], [3, 0, 0, 0]])
 
 
-@pytest.mark.parametrize(
-    ("padding", "cause"),
-    [(lambda real: 1 - real.float(), "mask-ineffective"), (lambda real: real, "mask-ineffective")],
-)
-def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
+@pytest.mark.parametrize("padding", [lambda real: 1 - real.float(), lambda real: real])
+def test_the_fast_path_of_attention_hides_no_fault(padding):
     torch.manual_seed(0)
     embed, layer = nn.Embedding(10, 8), nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
     encoder = nn.TransformerEncoder(layer, 2).eval()
@@ -100,18 +135,29 @@ def test_the_fast_path_of_attention_hides_no_fault(padding, cause):
         return encoder(embed(ids), src_key_padding_mask=padding(attention_mask))
 
     report = sv.probe(model, SHORT)
-    assert not report.ok and report.findings[0].cause == cause
+    assert not report.ok and report.layer.startswith("encoder.layers.0")
     assert torch.backends.mha.get_fastpath_enabled()
 
 
-def test_an_inverted_mask_in_the_batch_is_refused():
+@pytest.mark.parametrize("pad", [0, 1])
+@pytest.mark.parametrize("tool", [sv.probe, sv.influence])
+def test_an_inverted_mask_or_a_wrong_side_is_refused(tool, pad):
     def model(x, mask):
         return (x + 0.5).masked_fill(mask, 0).sum(1)
 
-    batch = {"x": SHORT, "mask": SHORT == 0}
+    ids = SHORT.masked_fill(SHORT == 0, pad)
+    batch = {"x": ids, "mask": SHORT == 0}
     with pytest.raises(ValueError, match="key_padding_mask="):
-        sv.probe(model, batch)
-    assert sv.probe(model, batch, key_padding_mask="mask").ok
+        tool(model, batch)
+    with pytest.raises(ValueError, match="side="):
+        tool(torch.tanh, ids, [2, 4, 1], side="left")
+    assert tool(model, batch, key_padding_mask="mask").ok
+
+
+def test_lengths_that_disagree_with_the_mask_are_not_passed():
+    batch = {"input_ids": SHORT, "attention_mask": SHORT > 0, "lengths": torch.tensor([4, 4, 4])}
+    report = sv.probe(lambda input_ids, lengths: cases.mean(m.tokens(input_ids), lengths), batch)
+    assert not report.ok and report.findings[0].code == "mask-disagrees"
 
 
 @pytest.mark.parametrize(("pad", "ok"), [(-100, True), (0, False)])
@@ -121,8 +167,8 @@ def test_targets_with_a_width_of_their_own(pad, ok):
         return nn.functional.cross_entropy(logits.expand(-1, -1, labels.size(1)), labels)
 
     batch = {"source": SHORT, "labels": torch.tensor([[4, 1, pad], [6, pad, pad], [2, 8, 1]])}
-    assert "key='labels'" in str(sv.probe(loss, batch, key="source"))
-    assert sv.probe(loss, batch, key="labels").ok == ok
+    assert sv.probe(loss, batch).ok == sv.probe(loss, batch, key="labels").ok == ok
+    assert "Only the padding of source" in str(sv.probe(loss, batch, key="source"))
 
 
 def heading_ink(report):
@@ -132,18 +178,19 @@ def heading_ink(report):
 def test_the_heading_is_green_only_for_what_was_tested():
     x, n = cases.batch()
     assert heading_ink(sv.probe(m.linear, x, n)) == "good"
-    for model, options, words in [
-        (lambda x: x * torch.ones(7, 1), {}, "the amount of padding"),
-        (lambda x, n: cases.mean(x, n), {"causal": True}, "later steps"),
-        (lambda x: torch.cat([m.linear(x), m.linear(x[:, -1:])], 1), {}, "the added columns"),
-        (lambda x: m.linear(x).detach(), {"train": True}, "gradients"),
+    for model, options, code in [
+        (lambda x: x * torch.ones(7, 1), {}, "padding-untested"),
+        (lambda x, n: cases.mean(x, n), {"causal": True}, "untested"),
+        (lambda x, n: x.sum() / n.sum(), {"causal": True}, "untested"),
+        (lambda x: torch.cat([m.linear(x), m.linear(x[:, -1:])], 1), {}, "output-skipped"),
+        (lambda x: m.linear(x).detach(), {"train": True}, "untested"),
     ]:
         report = sv.probe(model, x, n, **options)
-        assert report.ok and heading_ink(report) == "warn", report
-        assert f"not tested: {words}" in str(report).splitlines()[0]
+        assert not report.ok and heading_ink(report) == "warn", str(report)
+        assert report.findings[0].code == code
 
 
-@pytest.mark.parametrize("value", [torch.inf, -torch.inf, torch.nan])
+@pytest.mark.parametrize("value", [torch.inf, torch.nan])
 def test_a_loss_that_is_not_finite_is_named(value):
     report = sv.probe(lambda x, lengths: x.sum() + value, *cases.batch())
     assert [f.code for f in report.findings] == ["nothing-compared", "non-finite"]

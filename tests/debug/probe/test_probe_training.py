@@ -76,7 +76,7 @@ def test_attention_must_stay_inside_a_document(sizes, name, apart):
             "document-positions",
             "positions",
         ),
-        (lambda x: (e := m.tokens(x)) + 3e-5 * e.cumsum(1), "document-attention", None),
+        (lambda x: (e := m.tokens(x)) + 1e-3 * e.cumsum(1), None, None),
     ],
 )
 def test_how_documents_meet_is_named(model, cause, layer):
@@ -124,19 +124,23 @@ def looks(ahead):
 @pytest.mark.parametrize(
     ("model", "cause", "layer"),
     [
-        (looks(0), None, None),
-        (lambda x, n: m.gru(x)[0][:, :-1], None, None),
-        (lambda x, n: F.avg_pool1d(x.mT, 2), None, None),
         (looks(1), "future-attention", "mha"),
         (lambda x, n: looks(1)(x, n)[0][:, :-1], "future-attention", "MultiheadAttention"),
         (lambda x, n: cases.packed(m.both_ways, x, n), "future-backward", "both_ways"),
-        (lambda x, n: x - cases.mean(x, n)[:, None], "future-attention", None),
+        (lambda x, n: x - cases.mean(x, n)[:, None], None, None),
     ],
 )
 def test_later_steps_must_change_nothing(model, cause, layer):
     assert sv.probe(model, X, N).ok
     report = sv.probe(model, X, N, causal=True)
-    assert (faults(report), report.layer) == ([("depends-on-future", cause)] * bool(cause), layer)
+    assert (faults(report), report.layer) == ([("depends-on-future", cause)], layer)
+
+
+@pytest.mark.parametrize(
+    "model", [looks(0), lambda x, n: m.gru(x)[0][:, :-1], lambda x, n: F.avg_pool1d(x.mT, 2)]
+)
+def test_a_causal_model_passes(model):
+    assert sv.probe(model, X, N, causal=True).ok
 
 
 class Normalised(nn.Module):
@@ -172,6 +176,11 @@ def test_batch_norm_must_leave_the_padding_out(how, training):
     assert model.norm.weight.grad is None and model.encoder.self_attn.dropout == 0.3
 
 
+def test_the_heading_does_not_clear_later_steps_in_training():
+    heading = str(sv.probe(m.linear, X, N, causal=True, train=True)).splitlines()[0]
+    assert heading.endswith("of later steps or of padding in training")
+
+
 def empty_softmax(x, n):
     h, mask = m.square(x), real(x, n, "left")
     allowed = torch.ones(h.size(1), h.size(1)).tril().bool() & mask[:, None]
@@ -193,13 +202,14 @@ def test_nan_gradients_behind_a_clean_output(model):
     assert m.square.weight.grad is None
 
 
-def test_padding_that_reaches_only_the_gradients():
+@pytest.mark.parametrize("reduce", [torch.clone, torch.sum], ids=["rows", "a loss"])
+def test_padding_that_reaches_only_the_gradients(reduce):
     def straight_through(x, n):
         pooled = m.linear(x).mean(1)
-        return cases.mean(m.linear(x), n).detach() + (pooled - pooled.detach())
+        return reduce(cases.mean(m.linear(x), n).detach() + (pooled - pooled.detach()))
 
     report = sv.probe(straight_through, X, N, train=True)
-    assert (faults(report), report.layer) == ([("depends-on-padding", "training")], "linear")
+    assert (faults(report), report.layer) == ([("depends-on-padding", None)], "linear")
 
 
 @pytest.mark.parametrize(
@@ -223,7 +233,7 @@ def test_randomness_that_cannot_be_turned_off_is_untested():
     def noisy(x):
         return m.linear(x) + m.linear.training * torch.randn(1)
 
-    assert faults(sv.probe(noisy, X, N, train=True)) == [("untested", None)]
+    assert faults(sv.probe(noisy, X, N, train=True)) == [("trial-skipped", None)]
 
 
 def test_options_are_checked():

@@ -38,7 +38,7 @@ def test_relative_positions_are_not_blamed():
     cause, layer = judged(llama, {"input_ids": left["input_ids"]})
     assert cause == "mask-not-passed" and layer.startswith("model.layers.0.self_attn")
     assert judged(llama, batch_of("left", torch.clone)) == ("loss", None)
-    assert judged(llama, batch_of("left", ignoring_pads)) == ("first-label", None)
+    assert judged(llama, batch_of("left", ignoring_pads)) == ("loss", None)
 
 
 def test_absolute_positions_are():
@@ -54,7 +54,7 @@ def test_a_missing_mask_is_blamed_on_attention():
 
 def test_a_model_that_takes_no_mask_is_not_told_to_pass_one():
     verdict = judged(tiny("fnet", "AutoModel"), batch_of())
-    assert verdict == ("takes-no-mask", "encoder.layer.0.fourier.self")
+    assert verdict == (None, "encoder.layer.0.fourier.self")
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,19 @@ def test_packed_documents():
     assert cause == "document-cache" and layer.startswith("model.layers.0.self_attn")
     ones = {"attention_mask": torch.ones_like(batch["input_ids"])}
     assert judged(llama, right | ones)[0] == "document-mask"
+
+
+@pytest.mark.parametrize("label_pad", [-100, 0])
+def test_the_padding_of_a_translations_targets_is_varied_too(label_pad):
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 32, "d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1}
+    config = transformers.T5Config(**sizes, num_heads=2, decoder_start_token_id=0)
+    labels = torch.tensor([[4, 7, 9, 1], [6, 1, 0, 0], [8, 5, 1, 0]])
+    batch = batch_of() | {"labels": labels.masked_fill(labels == 0, label_pad)}
+    t5 = transformers.T5ForConditionalGeneration(config).eval()
+    for more in ({}, {"decoder_input_ids": t5.prepare_decoder_input_ids_from_labels(labels)}):
+        report = sv.probe(t5, batch | more)
+        assert [f.code for f in report.findings] == ["depends-on-padding"] * (label_pad == 0)
 
 
 @pytest.mark.parametrize(

@@ -89,16 +89,16 @@ def test_attention_sees_what_its_mask_declares(rows, steps, seed):
 def test_a_mask_made_from_the_pad_value_is_no_leak():
     torch.manual_seed(0)
     embed, ids = nn.Embedding(9, 4), torch.tensor([[3, 4, 5, 6, 7], [8, 2, 1, 0, 0]])
-    right = sv.influence(lambda ids: attend(embed(ids), (ids != 0)[:, None]), ids)
+    right = sv.influence(lambda ids: attend(embed(ids), (ids != 0)[:, None]), ids, [5, 3])
     assert np.array_equal(right.sees, real_pairs([5, 3])) and not right.findings
-    wrong = sv.influence(lambda ids: attend(embed(ids), None), ids)
+    wrong = sv.influence(lambda ids: attend(embed(ids), None), ids, [5, 3])
     assert [(f.code, f.rows) for f in wrong.findings] == [("sees-padding", (1,))]
 
 
 def test_a_model_of_one_width_leaves_the_padding_untested():
     layer, (x, lengths) = nn.Linear(5, 5), batch_of([5, 2])
     report = sv.influence(lambda x: layer(x.mT).mT, x, lengths)
-    assert [(f.code, f.rows) for f in report.findings] == [("padding-untested", (1,))]
+    assert faults(report) == {"padding-untested"} and not report.ok
     assert "No real step" not in str(report)
 
 
@@ -130,10 +130,13 @@ def test_long_rows_take_at_most_80_calls_and_raise_no_false_alarm(steps, documen
         assert ("blocks of" in str(report)) == (steps > 64)
         return faults(report)
 
-    assert run(torch.tanh, causal=True, documents=ids) == set()
+    untested = {"untested"} if documents > 32 else set()  # each takes two calls
+    assert run(torch.tanh, causal=True, documents=ids) == untested
     assert run(convolution(3, 2), causal=True) == set()
     crosses = {"sees-other-document"} if documents > 1 else set()
-    assert run(convolution(3, 1), causal=True, documents=ids) == {"sees-future"} | crosses
+    assert (
+        run(convolution(3, 1), causal=True, documents=ids) == {"sees-future"} | crosses | untested
+    )
 
 
 def test_rounding_is_not_influence_and_a_small_leak_is():
@@ -180,8 +183,11 @@ def test_an_output_for_each_row_is_one_query():
 
 def test_time_first_and_holes_keep_the_callers_columns():
     x, real = batch_of([5, 5])[0], torch.tensor([[1, 1, 0, 1, 1], [1, 1, 1, 1, 0]]).bool()
-    report = sv.influence(lambda x: x.cumsum(0), x.transpose(0, 1), mask=real, batch_first=False)
+    how = {"mask": real, "batch_first": False}
+    report = sv.influence(lambda x, k: (x * k.T[..., None]).cumsum(0), x.transpose(0, 1), **how)
     assert report.sees.tolist() == (real[:, None] & real[:, :, None]).tril().tolist()
+    unmasked = sv.influence(lambda x: x.cumsum(0), x.transpose(0, 1), **how)
+    assert [(f.code, f.rows) for f in unmasked.findings] == [("sees-padding", (0,))]
 
 
 def test_a_model_that_is_not_deterministic_is_told_so_and_left_as_it_was():
@@ -198,6 +204,44 @@ def test_rows_that_move_each_other_are_said_to():
     assert not faults(sv.influence(torch.tanh, x))
     report = sv.influence(lambda x: x - x.mean(0), *batch_of([4, 2]))
     assert str(report).startswith("Rows see each other") and faults(report) == {"sees-other-row"}
+
+
+@pytest.mark.parametrize("lengths", [(3, 5, 6, 9), (9, 6, 5, 3), (5, 9, 3, 6)])
+@pytest.mark.parametrize("shift", [1, -1])
+def test_a_leak_between_rows_is_found_whichever_way_it_runs(lengths, shift):
+    gru = nn.GRU(3, 4)  # batch_first is forgotten
+
+    def model(x):
+        return gru(x)[0] if shift == 1 else gru(x.flip(0))[0].flip(0)
+
+    assert "sees-other-row" in faults(sv.influence(model, *batch_of(lengths)))
+
+
+def test_a_padded_row_and_a_packed_one_are_taken_wherever_they_stand():
+    gru = nn.GRU(3, 4, batch_first=True, bidirectional=True)
+    x, lengths = batch_of([6, 6, 6, 6, 6, 3, 2, 6])
+    documents = np.zeros((8, 6), int)
+    documents[7, 3:] = 1
+    report = sv.influence(lambda x: gru(x)[0], x, lengths, documents=documents)
+    found = [(f.code, f.rows) for f in report.findings]
+    assert found == [("sees-padding", (5,)), ("sees-other-document", (7,))]
+    assert report.sees.shape == (4, 6, 6)
+
+
+def test_positions_that_run_on_are_found_though_nothing_is_seen():
+    def model(x):
+        return x + 0.01 * torch.arange(x.shape[1])[:, None]
+
+    x, lengths = batch_of([6, 4], "left")
+    assert faults(sv.influence(model, x, lengths, side="left")) == {"depends-on-padding"}
+    packed = sv.influence(model, x[:1], [6], documents=[[0, 0, 0, 1, 1, 1]])
+    assert faults(packed) == {"depends-on-documents"}
+    assert sv.influence(model, *batch_of([6, 4])).ok
+
+
+def test_documents_behind_a_pooled_output_are_untested():
+    x, documents = batch_of([6, 6])[0], [[0, 0, 0, 1, 1, 1]] * 2
+    assert faults(sv.influence(lambda x: x.sum(1), x, [6, 6], documents=documents)) == {"untested"}
 
 
 def test_outputs_that_are_nan_see_nothing():
@@ -243,7 +287,9 @@ def test_bad_keywords_are_refused_before_the_model_runs(keywords, words):
 
 def test_changed_ids_stay_valid_on_a_gpu(cuda):
     embed, ids = nn.Embedding(3, 4).cuda(), torch.tensor([[1, 1, 1, 1, 1, 2]]).cuda()
-    assert np.array_equal(sv.influence(lambda ids: embed(ids).cumsum(1), ids).sees[0], np.tri(6))
+    assert np.array_equal(
+        sv.influence(lambda ids: embed(ids).cumsum(1), ids, [6]).sees[0], np.tri(6)
+    )
 
 
 @pytest.mark.parametrize(("name", "leaks"), [("Llama", False), ("Mixtral", False), ("Lfm2", True)])
