@@ -11,6 +11,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from seqviz import course, show
 from tests.lessons import run, work
@@ -18,6 +20,7 @@ from tests.lessons import run, work
 FOLDER = Path(__file__).parents[1] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
+QUESTION = "Which reading is right?"
 NOISE = re.compile(
     r"\w*Warning:|^WARNING|^[IWEF]\d{4} |oneDNN custom|/site-packages/", re.MULTILINE
 )
@@ -56,7 +59,7 @@ def links(path):
 
 def test_the_start_page_leads_to_every_lesson():
     assert len(NOTEBOOKS) >= 12
-    assert set(links(NOTEBOOKS[0])) == {path.name for path in NOTEBOOKS[1:]}
+    assert set(links(NOTEBOOKS[0])) - {"homework.ipynb"} == {path.name for path in NOTEBOOKS[1:]}
 
 
 @each_notebook
@@ -80,6 +83,12 @@ def test_a_lesson_shows_no_error_warning_or_log_noise(path):
         assert output.output_type != "error", output
         assert output.get("name") != "stderr", output
         assert not NOISE.search(output.get("text") or output.data.get("text/plain", "")), output
+
+
+@each_notebook
+def test_no_picture_of_a_lesson_asks_how_to_read_its_batch(path):
+    assert QUESTION in repr(show(pad_sequence([torch.ones(n) for n in (5, 3, 2)])))
+    assert QUESTION not in path.read_text(encoding="utf-8")
 
 
 @each_notebook
@@ -118,7 +127,7 @@ def test_links_lead_to_other_lessons(path):
     # Only the notebooks are installed, so any other relative link would be dead.
     targets = {link.partition("#")[0] for link in links(path) if not link.startswith("https://")}
     assert targets
-    assert targets <= {other.name for other in NOTEBOOKS}
+    assert targets <= {other.name for other in FOLDER.glob("*.ipynb")}
 
 
 def test_nbval_fails_on_a_changed_layout_and_on_a_widget_that_breaks_at_one_end(tmp_path):
@@ -194,6 +203,7 @@ def test_right_code_stays_right_on_other_data_and_a_hidden_pitfall_is_named(
 ):
     _, text = run(lesson(number), changes)
     assert len(re.findall(r"^Your \w+ hide ", text, re.MULTILINE)) == hidden, text
+    assert QUESTION not in text
     assert not DISAGREES.search(text)
 
 
