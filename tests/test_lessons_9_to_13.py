@@ -162,9 +162,9 @@ def test_check_passes_the_loader_until_the_end_token_leaves_the_block():
 
 def assert_only_the_second_row_survives_each_bug(text):
     for heading in ["Padded on the right", "Absolute, by column", "One column"]:
-        assert verdicts(text, heading) == ["WRONG", "right", "WRONG"], heading
+        assert verdicts(text, heading) == ["WRONG", "correct", "WRONG"], heading
     for heading in ["Padded on the left", "Rotary, by column", "With the cache, against no cache"]:
-        assert verdicts(text, heading) == ["right"] * 3, heading
+        assert verdicts(text, heading) == ["correct"] * 3, heading
     assert verdicts(text, "is_causal") == ["WRONG"] * 3
 
 
@@ -185,7 +185,7 @@ def test_the_words_go_wrong_with_the_logits_but_for_the_mask_of_one_column():
 def test_padding_on_the_right_fails_at_the_first_call_and_is_causal_at_the_second():
     draw = as_written(13)[0]["draw_call"]
     assert title(draw(1, "right", "off")) == "Call 1: WRONG logits in #0, #2"
-    assert title(draw(1, "left", "on, with is_causal")) == "Call 1: every row's logits are right"
+    assert title(draw(1, "left", "on, with is_causal")) == "Call 1: every row's logits are correct"
     assert title(draw(2, "left", "on, with is_causal")) == "Call 2: WRONG logits in #0, #1, #2"
 
 
