@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -38,32 +39,33 @@ class Tally:
         self.shortest: Row | None = None
         self.longest: Row | None = None
         self.trains_a_stop = False
-        self.tokens = self._longest_rank = 0  # tokens: among which unknown ones were counted
+        self.tokens = 0  # among which the unknown ones were counted
+        self._least, self._most = math.inf, (0, False)
 
     def add(self, batch: Batch, first_row: int) -> None:
         labels, field = batch.labels, counted_field(batch)
-        layout, ends = field.layout, np.zeros(len(field.layout.lengths), bool)
+        layout, lengths = field.layout, field.layout.lengths.tolist()
+        ends = [False] * len(lengths)
         if labels:
-            self.trained.update(trained_in(labels).tolist())
-            if labels.scored.any():
+            self.trained.update(trained := trained_in(labels).tolist())
+            if any(trained):
                 self.kinds[_kind_of(labels)] += 1
             if self.end is not None:
-                ends = trained_ends(labels, self.end).any(axis=1)
-                self.totals["end_trained"] += int(ends.sum())
-                self.trains_a_stop = self.trains_a_stop or ends.any() or self._stops(labels)
-        if self._unknown is not None:
-            for ids in {batch.main.path: batch.main, field.path: field}.values():
-                if ids.holds_ids:
-                    unknown = ids.equals(self._unknown) & ids.layout.mask
-                    self.tokens += int(ids.layout.lengths.sum())
-                    self.totals["unknown"] += int(np.count_nonzero(unknown))
-        lengths = layout.lengths.tolist()
-        if not self.shortest or min(lengths) < min(self.lengths):
-            row = int(layout.lengths.argmin())
+                ends = trained_ends(labels, self.end).any(axis=1).tolist()
+                self.totals["end_trained"] += sum(ends)
+                self.trains_a_stop = self.trains_a_stop or any(ends) or self._stops(labels)
+        for ids in {batch.main.path: batch.main, field.path: field}.values():
+            if ids.holds_ids and self._unknown is not None:
+                unknown = ids.equals(self._unknown) & ids.layout.mask
+                self.totals["unknown"] += int(np.count_nonzero(unknown))
+                self.tokens += int(np.count_nonzero(ids.layout.mask))
+        if min(lengths) < self._least:
+            self._least, row = min(lengths), lengths.index(min(lengths))
             self.shortest = Row(batch, row, first_row + row)
-        ranks = 2 * layout.lengths + ~ends  # of equally long rows, one that may have been cut
-        if ranks[row := int(ranks.argsort()[-1])] > self._longest_rank:
-            self.longest, self._longest_rank = Row(batch, row, first_row + row), ranks[row]
+        # Of equally long rows, keep one that may have been cut.
+        length, is_open, row = max((n, not ends[row], row) for row, n in enumerate(lengths))
+        if (length, is_open) > self._most:
+            self._most, self.longest = (length, is_open), Row(batch, row, first_row + row)
         self.lengths.update(lengths)
         self.totals["padding"] += len(lengths) * layout.width - sum(lengths)
 

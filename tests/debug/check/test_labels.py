@@ -437,7 +437,9 @@ COLLATORS = {
 }
 VOCABS = [VOCAB, tokenizer(pad="<s>"), tokenizer(padding_side="left"), PAD_IS_END]
 TEXTS = st.lists(
-    st.lists(st.integers(3, 29), min_size=2, max_size=7).map(lambda row: [*row, END]),
+    st.lists(st.integers(3, 29), min_size=2, max_size=7)
+    .filter(lambda row: row[0] != row[1])  # without a mask, such a run is asked about
+    .map(lambda row: [*row, END]),
     min_size=1,
     max_size=5,
 )

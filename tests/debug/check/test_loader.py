@@ -182,7 +182,7 @@ def test_only_a_few_batches_are_held_at_once():
             ids = np.ones((2, length), int)
             alive.append(weakref.ref(ids))
             yield {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-            assert sum(ref() is not None for ref in alive) < 8
+            assert sum(ref() is not None for ref in alive) <= 5
 
     sv.check(batches())
     assert len(alive) == 38
