@@ -74,7 +74,7 @@ def check(
             return Report("The batch cannot be read.", (from_fault(fault).finding,))
         marked = examine(found, given)
         findings, scene = findings_of(found, marked), partial(draw_marked, found, marked)
-        lines = [verdict(findings, found), *dict.fromkeys(caveats(found, how))]
+        lines = [verdict(findings, found), *dict.fromkeys(caveats(found, given))]
         if not counted_field(found).faults:
             tally.add(found, 0)
     picture = picture_of(lambda lacking: scene(replace(options, undrawable=lacking), title), theme)

@@ -13,6 +13,7 @@ from ...core.reading import Batch, Field, ReadOptions
 from ...core.wording import count, printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, draw, fits_labels
+from ...drawing.views.choice import same_grid
 from ...drawing.views.spelling import Vocab
 from ..report import LEVELS, Finding
 from ..visibility.attention import of_record
@@ -108,16 +109,16 @@ def verdict(findings: list[Finding], batch: Batch | None) -> str:
         parts.append(main.basis)
     if main.layout.has_documents:
         parts.append("documents")
-    if batch.labels:
+    if batch.labels and batch.labels.kind != "targets":
         parts.append("labels")
     if len(parts) == 1:
-        return "No row is empty or malformed. There was no mask, lengths or labels to compare."
+        return "No row is empty or malformed. There was no mask or lengths to hold them against."
     return f"The {', '.join(parts[:-1])} and {parts[-1]} agree."
 
 
-def caveats(batch: Batch, how: ReadOptions) -> Iterator[str]:
+def caveats(batch: Batch, given: Given) -> Iterator[str]:
     """What the verdict rests on, and what it leaves out."""
-    main, labels = batch.main, batch.labels
+    main, labels, how = batch.main, batch.labels, given.how
     if _readers_faults(main):
         return
     for field in batch.fields:
@@ -131,9 +132,11 @@ def caveats(batch: Batch, how: ReadOptions) -> Iterator[str]:
         )
     if labels and labels.kind == "next-token" and end_token(labels, how) is None:
         yield "Whether the end token is trained was not checked: pass the tokenizer as vocab=."
-    if labels and could_be_ids(labels, batch) and labels.kind == "tags":
+    if not labels or given.are_tags:
+        return
+    if labels.kind == "tags" and could_be_ids(labels, batch):
         yield "The labels are not the ids, so they were read as tags: wrong for a causal model."
-    if labels and labels.kind == "targets" and main.holds_ids:
+    if labels.kind == "targets" and main.holds_ids:
         yield (
             "The labels do not line up with the ids, so they were read as the targets of a "
             "translation. For a tagger or a causal model that is a fault."
@@ -171,28 +174,31 @@ def _is_drawn(marked: MarkedFinding) -> bool:
 
 def _focused(batch: Batch, marks: list[dict[Ink, np.ndarray]], options: Options) -> list[Options]:
     """For each field, the part that fits a screen: where the gravest fault is."""
-    main, labels = batch.main, batch.labels
-    grids = len({field.layout.mask.tobytes() for field in batch.fields})
-    rows = min(len(field.layout.lengths) for field in batch.fields)
-    if main.layout.has_documents:
-        view, most = "documents", _MOST_TEXTS // grids
-    elif labels and not labels.of.step_shape:
-        view, most = "labels", _MOST_TEXTS // grids
-    else:
-        lines_up = grids == 1 < len(batch.fields) and all(f.holds_ids for f in batch.fields)
-        view, most = "aligned" if lines_up else "padded", _MOST_LINES // len(batch.fields)
-        if not any(marks) and not lines_up and not fits_labels(main, len(batch.fields)):
-            return [replace(options, view=view)] * len(marks)  # an overview says more than a corner
+    view, fields = _view_for(batch), batch.fields
+    if view == "padded" and not any(marks) and not fits_labels(batch.main, len(fields)):
+        return [replace(options, view=view)] * len(fields)  # an overview says more than a corner
+    most, as_text = _MOST_LINES // len(fields), []
+    if view in ("labels", "documents"):
+        most = _MOST_TEXTS // len({field.layout.mask.tobytes() for field in fields})
+        as_text = [field.path for field in fields if field.role in ("labels", "loss mask")]
+        as_text += [own.of.path for own in batch.all_labels] or [batch.main.path]
+    rows = min(len(field.layout.lengths) for field in fields)
     gravest = (own[ink] for ink in INKS.values() for own in marks if ink in own)
     worst = next(gravest, np.zeros((rows, 1), bool))[:rows]
     faulty_first = np.argsort(~worst.any(axis=1), kind="stable")
-    options = replace(options, view=view, rows=np.sort(faulty_first[: max(most, 2)]))
-    column = worst[faulty_first[0]].argmax() if worst.size else 0
-    each = []
-    for field, own in zip(batch.fields, marks, strict=True):
+    options = replace(options, view=view, rows=np.sort(faulty_first[: max(most, 3)]))
+    column, each = worst[faulty_first[0]].argmax(), []
+    for field, own in zip(fields, marks, strict=True):
         start = max(0, min(column - _MOST_TIMES // 2, field.layout.width - _MOST_TIMES))
-        is_source = field is main and field.holds_ids and labels and labels.of.path != main.path
-        is_grid = view in ("padded", "aligned") or is_source  # text is folded instead
-        times = slice(start, start + _MOST_TIMES) if is_grid else None
+        times = None if field.path in as_text else slice(start, start + _MOST_TIMES)
         each.append(replace(options, marks=own, times=times))
     return each
+
+
+def _view_for(batch: Batch) -> str:
+    if batch.main.layout.has_documents:
+        return "documents"
+    if batch.labels and not batch.labels.of.step_shape:
+        return "labels"
+    lines_up = all(field.holds_ids and same_grid(field, batch.main) for field in batch.fields)
+    return "aligned" if lines_up and len(batch.fields) > 1 else "padded"

@@ -100,7 +100,7 @@ class LoaderCheck:
         marked = examine(batch, self._given)
         self._merge(findings_of(batch, marked), batch, marked)
         if len(self._caveats) <= MOST_NOTES:
-            self._caveats |= dict.fromkeys(caveats(batch, self._given.how))
+            self._caveats |= dict.fromkeys(caveats(batch, self._given))
         counted = counted_field(batch)
         if not counted.faults:
             self.tally.add(batch, self.rows)

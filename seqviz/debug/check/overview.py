@@ -61,7 +61,7 @@ def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Sc
     legend = prose(
         f"{LEGEND if tally.trained else 'Hatched: padding.'} {FOLDS}", "body", "muted", _PROSE
     )
-    return stack(above, figures, *rows, legend if rows else Scene(), gap=16)
+    return stack(stack(above, figures, gap=11), *rows, legend if rows else Scene(), gap=16)
 
 
 def _shares(checked: LoaderCheck, is_cut: bool) -> Iterator[Share]:

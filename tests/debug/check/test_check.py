@@ -141,6 +141,19 @@ def test_a_correct_batch_gets_only_notes(container, lengths):
     assert {finding.level for finding in report.findings} <= {"note"}, report
 
 
+@pytest.mark.parametrize("container", sorted(set(CONTAINERS) - {"nan"}))
+def test_a_loader_of_any_container_is_counted_and_drawn(container):
+    batch, how = CONTAINERS[container](numbered([2, 30, 3]))
+    if any(name in how for name in ("lengths", "mask", "key_padding_mask")):
+        guides = {name: how[name] for name in how if name.endswith(("lengths", "mask"))}
+        batch, how = {"x": batch, **guides}, how | {name: name for name in guides}
+    report = sv.check(iter([batch] * 3), **how)
+    assert report.ok, str(report)
+    assert (report.counts["rows"], report.counts["real"], report.counts["as_long"]) == (9, 105, 3)
+    assert "… 16 …" in str(report)
+    assert_tidy(report._picture._scene)
+
+
 IDS = torch.tensor([[101, 7, 8, 102], [101, 9, 102, 0]])
 
 
@@ -206,7 +219,7 @@ def test_the_verdict_says_what_it_rests_on():
     assert "pass pad= to check" in words(STALE, [4, 2, 1])
     assert "pad=" not in words(STALE, [2, 4, 1])
     assert words(STALE, [2, 4, 1]) == "The ids and lengths agree."
-    assert "no mask, lengths or labels to compare" in words(STALE)
+    assert "no mask or lengths" in words(STALE)
 
 
 def test_the_readers_question_is_an_error():
@@ -251,11 +264,11 @@ def test_one_picture_fits_one_screen(record, longest):
     words, tags, lengths = tagged(16, longest)
     batch = {
         "tagger": (words, tags, lengths),
-        "translation": {"src": words.flip(0), "tgt": words},
+        "translation": {"src": words.flip(0), "tgt": words[:, :-1]},
         "tokenizer": {"input_ids": words, "token_type_ids": words * 0, "attention_mask": words > 0},
         "bare": (words, lengths),
     }[record]
-    report = sv.check(batch, vocab="word{}".format, tags="ABC")
+    report = sv.check(batch, vocab="word{}".format, tags="ABC" if record == "tagger" else None)
     assert report.ok and report._picture._scene.height < 900
     assert_tidy(report._picture._scene)
     assert record != "tagger" or "word1/B word2/C word3/A" in str(report)
