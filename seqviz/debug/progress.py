@@ -9,8 +9,6 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from ..core.loaders import announced_length  # noqa: F401
-
 QUIET_SECONDS = 1.0
 MOST_NOTES = 4
 T = TypeVar("T")

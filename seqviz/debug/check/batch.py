@@ -12,20 +12,18 @@ from ...core.errors import Fault
 from ...core.reading import Batch, Field, ReadOptions
 from ...core.wording import count, printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
-from ...drawing.views import Options, draw, fits_labels
-from ...drawing.views.choice import same_grid
+from ...drawing.views import Options, draw, fits_labels, view_of
 from ...drawing.views.spelling import Vocab
 from ..report import LEVELS, Finding
 from ..visibility.attention import of_record
 from . import fields
 from .labels import could_be_ids, end_token, of_labels
-from .marks import MarkedFinding, from_fault
+from .marks import FindingsByField, MarkedFinding, from_fault
 from .padding import of_padding
 
 INKS: dict[str, Ink] = {"error": "fault", "warning": "warn", "note": "text"}
 _MOST_TEXTS, _MOST_LINES, _MOST_TIMES = 8, 10, 18  # drawn of a large batch, around its faults
 _MISREAD = ("mask-inverted", "mask-disagrees", "side-disagrees", "axes-swapped")
-FindingsByField = dict[tuple, list[MarkedFinding]]  # by the path of the field they are marked on
 
 
 class Given(NamedTuple):
@@ -196,9 +194,7 @@ def _focused(batch: Batch, marks: list[dict[Ink, np.ndarray]], options: Options)
 
 
 def _view_for(batch: Batch) -> str:
-    if batch.main.layout.has_documents:
-        return "documents"
-    if batch.labels and not batch.labels.of.step_shape:
+    view = view_of(batch, "auto")
+    if view != "documents" and batch.labels and not batch.labels.of.step_shape:
         return "labels"
-    lines_up = all(field.holds_ids and same_grid(field, batch.main) for field in batch.fields)
-    return "aligned" if lines_up and len(batch.fields) > 1 else "padded"
+    return view if view in ("documents", "aligned") else "padded"

@@ -11,12 +11,17 @@ import numpy as np
 from ...core.reading import Batch, Field, Labels
 from ...drawing.views.labels import trained_ends
 from .labels import are_masked_lm
+from .marks import FindingsByField
 
 
 class Row(NamedTuple):
+    """One to show."""
+
+    name: str
     batch: Batch
-    index: int  # in that batch
-    number: int  # in the loader
+    place: int  # in that batch
+    first_row: int  # the batch's, in the loader
+    marked: FindingsByField | None = None
 
 
 class Tally:
@@ -60,12 +65,13 @@ class Tally:
                 self.totals["unknown"] += int(np.count_nonzero(unknown))
                 self.tokens += int(np.count_nonzero(ids.layout.mask))
         if min(lengths) < self._least:
-            self._least, row = min(lengths), lengths.index(min(lengths))
-            self.shortest = Row(batch, row, first_row + row)
+            self._least = min(lengths)
+            self.shortest = Row("The shortest row", batch, lengths.index(self._least), first_row)
         # Of equally long rows, keep one that may have been cut.
         length, is_open, row = max((n, not ends[row], row) for row, n in enumerate(lengths))
         if (length, is_open) > self._most:
-            self._most, self.longest = (length, is_open), Row(batch, row, first_row + row)
+            self._most = length, is_open
+            self.longest = Row("One of the longest", batch, row, first_row)
         self.lengths.update(lengths)
         self.totals["padding"] += len(lengths) * layout.width - sum(lengths)
 
@@ -95,7 +101,7 @@ class Tally:
         """Whether the longest rows lack an end token, and are too many or alone in that."""
         if self.end is None or self.longest is None:
             return False
-        field, row = counted_field(self.longest.batch), self.longest.index
+        field, row = counted_field(self.longest.batch), self.longest.place
         labels = self.longest.batch.labels
         if labels and labels.shifted and labels.field:  # the ids may stop short of the end token
             field = labels.field

@@ -36,7 +36,7 @@ def of_labels(
             yield found  # the other rules would only add what follows from it
             return
         yield from _shift(labels, field, shifted)
-    yield from _on_padding(labels, batch, how)
+    yield from _on_padding(labels, batch, how, are_tags)
     explained = np.zeros(len(labels.scored), bool)
     if labels.kind == "next-token":
         yield from _at_starts(labels)
@@ -209,7 +209,9 @@ def _shift(labels: Labels, field: Field, declared: bool) -> Iterator[MarkedFindi
         yield in_cells("labels-shifted", "warning", message, fix, labels.scored)
 
 
-def _on_padding(labels: Labels, batch: Batch, how: ReadOptions) -> Iterator[MarkedFinding]:
+def _on_padding(
+    labels: Labels, batch: Batch, how: ReadOptions, are_tags: bool
+) -> Iterator[MarkedFinding]:
     of, field = labels.of, labels.field
     cells = labels.scored & ~of.layout.mask
     if labels.kind == "targets":
@@ -233,11 +235,13 @@ def _on_padding(labels: Labels, batch: Batch, how: ReadOptions) -> Iterator[Mark
             f"Pad the labels with {how.ignored}: by place, not by value, as the pad id may also be "
             "the end token. If your loss skips another value, pass it here as ignore_index=."
         )
-        # Keras masks the loss itself, and a "tgt" may be as long as its source by chance.
-        may_be_targets = (
-            isinstance(field.path[-1], str) and of.basis == "pad" and "per step" not in field.traits
-        )
-        if "hugging face" not in field.traits and (may_be_targets or is_tensorflow(field)):
+        # Keras masks the loss itself, a "tgt" may be as long as its source by chance, and a
+        # tuple's entry need not be labels at all.
+        is_unsure = of.basis == "pad" or isinstance(field.path[-1], int)
+        is_named = are_tags or "per step" in field.traits or labels.kind == "next-token"
+        if "hugging face" not in field.traits and (
+            is_tensorflow(field) or (is_unsure and not is_named)
+        ):
             level = "note"
     message = "Unless it is masked in another way, the loss scores padding, at {}."
     yield in_cells("labels-on-padding", level, message, fix, cells)

@@ -14,9 +14,9 @@ from ...core.records.loaders import LoaderReader
 from ...core.wording import count, listed
 from ..progress import MOST_NOTES, first_notes, walk
 from ..report import LEVELS, Finding
-from .batch import FindingsByField, Given, caveats, examine, findings_of, verdict
+from .batch import Given, caveats, examine, findings_of, verdict
 from .counts import Row, Tally, counted_field
-from .marks import from_fault
+from .marks import FindingsByField, from_fault
 
 # A masked language model's few labels can look like any of these in one batch.
 _BY_CHANCE = ("nothing-trained", "end-not-trained", "labels-shifted", "labels-cross-documents")
@@ -35,9 +35,7 @@ class Merged:
 
     example: Finding
     number: int  # of the batch that has it
-    first_row: int
-    batch: Batch | None  # None if it could not be read, and for a note
-    marked: FindingsByField
+    shown: Row | None
     rows: list[int] = field(default_factory=list)
     batches: int = 0
 
@@ -61,7 +59,7 @@ class LoaderCheck:
         self._merged: dict[str, Merged] = {}
         self._caveats: dict[str, None] = {}
         self.batches = self.rows = 0
-        self.typical: Row | None = None
+        self._typical: Row | None = None
         self._total, limit = announced_length(loader), batch_limit(loader, max_batches)
         with saved_state(loader):
             for _ in walk(self._add, loader, self._total, limit, "check"):
@@ -86,9 +84,19 @@ class LoaderCheck:
                 )
             )
         self.findings.sort(key=lambda finding: LEVELS.index(finding.level))
-        self.verdict = verdict(self.findings, self.typical and self.typical.batch)
+        self.verdict = verdict(self.findings, self._typical and self._typical.batch)
         self.verdict += " Whether these are the right rows, only you can tell."
         self.caveats = first_notes(self._caveats)
+
+    def shown_rows(self) -> list[Row]:
+        """A row with the gravest fault takes the place of the typical one. None comes twice."""
+        faulty = self.merged[0].shown if self.merged else None
+        rows = filter(None, [self.tally.shortest, faulty or self._typical, self.tally.longest])
+        shown: dict[int, Row] = {}
+        for row in rows:
+            if row is faulty or row.first_row + row.place not in shown:
+                shown[row.first_row + row.place] = row
+        return list(shown.values())
 
     def _add(self, raw: Any) -> None:
         try:
@@ -104,22 +112,23 @@ class LoaderCheck:
         counted = counted_field(batch)
         if not counted.faults:
             self.tally.add(batch, self.rows)
-            if not self.typical or self.batches == (self._total or 0) // 2:
-                row = int(np.argsort(counted.layout.lengths)[len(counted.layout.lengths) // 2])
-                self.typical = Row(batch, row, self.rows + row)
+            if not self._typical or self.batches == (self._total or 0) // 2:
+                by_length = np.argsort(counted.layout.lengths)
+                place = int(by_length[len(by_length) // 2])
+                self._typical = Row("A row from the middle", batch, place, self.rows)
         self.rows += len(batch.main.layout.lengths)
 
     def _merge(self, findings: list[Finding], batch: Batch | None, marked: FindingsByField) -> None:
         rows: dict[str, set[int]] = {}
         for finding in findings:
-            is_fault = finding.level != "note"  # a note's rows would be most of the loader's
-            rows.setdefault(finding.code, set()).update(finding.rows if is_fault else ())
-            old = self._merged.get(finding.code)
-            if not old or LEVELS.index(finding.level) < LEVELS.index(old.example.level):
-                kept = (batch, marked) if is_fault else (None, {})
-                new = self._merged[finding.code] = Merged(finding, self.batches, self.rows, *kept)
-                if old:
-                    new.rows, new.batches = old.rows, old.batches
-        for code, own in rows.items():
-            self._merged[code].rows += [self.rows + row for row in sorted(own)]
+            code, shown = finding.code, None
+            own = finding.rows if finding.level != "note" else ()  # or they would be most rows
+            rows.setdefault(code, set()).update(own)
+            if batch and own:
+                shown = Row(f"A row with {code}", batch, own[0], self.rows, marked)
+            old = self._merged.setdefault(code, Merged(finding, self.batches, shown))
+            if LEVELS.index(finding.level) < LEVELS.index(old.example.level):
+                old.example, old.number, old.shown = finding, self.batches, shown
+        for code, places in rows.items():
+            self._merged[code].rows += [self.rows + place for place in sorted(places)]
             self._merged[code].batches += 1

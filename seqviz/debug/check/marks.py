@@ -19,6 +19,9 @@ class MarkedFinding(NamedTuple):
     entry: str = ""  # what it is about, if not the field that it is marked on
 
 
+FindingsByField = dict[tuple, list[MarkedFinding]]  # by the path of the field they are marked on
+
+
 def from_fault(fault: Fault) -> MarkedFinding:
     level: Level = "warning" if fault.code in _MAY_BE_RIGHT else "error"
     return MarkedFinding(Finding(fault.code, level, fault.message, fault.fix, fault.rows))

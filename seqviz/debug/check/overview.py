@@ -27,16 +27,16 @@ from ...drawing.scene import (
 )
 from ...drawing.views import Options, options_by_field, titled
 from ...drawing.views.labels import LEGEND, trained_ends, underlining
-from ...drawing.views.text_rows import FOLDS, Word, flow, folded, spans_of
+from ...drawing.views.text_rows import FOLDS, Word, flow, folded
 from ...drawing.views.visible import VisibleCells
-from .batch import INKS, FindingsByField, marks_on
-from .counts import Row, counted_field, trained_in
+from .batch import INKS, marks_on
+from .counts import Row, Tally, counted_field, trained_in
 from .loader import LoaderCheck
 
 _BAR, _PITCH = 170, 26
 _BINS, _SPREAD, _TALLEST = 16, 160, 84  # of a histogram
-_PROSE = 1000
-_KEPT, _SPANS = 7, 3  # words at each end of a span, and spans at each end of a row
+_ROOM = 970
+_FOLD = 7, 3  # words at each end of a span, and spans at each end of a row
 
 
 class Share(NamedTuple):
@@ -51,15 +51,15 @@ def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Sc
     tally, is_cut = checked.tally, checked.tally.looks_cut()
     read = f"{count(checked.rows, 'row')} in {count(checked.batches, 'batch')}"
     heading = f"What is trained in {read}" if tally.trained else f"What is in {read}"
-    verdict = unspoken(prose(checked.verdict, ink="muted", width=_PROSE))
+    verdict = unspoken(prose(checked.verdict, ink="muted", width=_ROOM))
     above = stack(titled(title, options.undrawable), prose(heading, "title"), verdict)
     figures = _bars(list(_shares(checked, is_cut)))
     for name, sizes, ink in ("Lengths", tally.lengths, "fault"), ("Trained", tally.trained, 0):
         if sizes:
             figures = beside(figures, _spread(name, sizes, ink if is_cut else 0), gap=24)
-    rows = [_row(checked, *shown, options) for shown in _shown_rows(checked)]
+    rows = [_row(row, tally, options) for row in checked.shown_rows()]
     legend = prose(
-        f"{LEGEND if tally.trained else 'Hatched: padding.'} {FOLDS}", "body", "muted", _PROSE
+        f"{LEGEND if tally.trained else 'Hatched: padding.'} {FOLDS}", "body", "muted", _ROOM
     )
     return stack(stack(above, figures, gap=11), *rows, legend if rows else Scene(), gap=16)
 
@@ -123,64 +123,38 @@ def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
     return drawing(items, _SPREAD, floor + 20, words)
 
 
-def _shown_rows(checked: LoaderCheck) -> list[tuple[str, Row, FindingsByField]]:
-    """A row with the gravest fault takes the place of the typical one. None comes twice."""
-    named = {
-        "The shortest row": checked.tally.shortest,
-        "A row from the middle": checked.typical,
-        "One of the longest": checked.tally.longest,
-    }
-    shown: dict[int, tuple[str, Row, FindingsByField]] = {}
-    for found in checked.merged[:1]:
-        if found.batch and found.example.rows:
-            row = Row(found.batch, found.example.rows[0], found.first_row + found.example.rows[0])
-            shown[row.number] = f"A row with {found.example.code}", row, found.marked
-            del named["A row from the middle"]
-    for name, other in named.items():
-        if other:
-            shown.setdefault(other.number, (name, other, {}))
-    return list(shown.values())
-
-
-def _row(
-    checked: LoaderCheck, name: str, row: Row, marked: FindingsByField, options: Options
-) -> Scene:
+def _row(row: Row, tally: Tally, options: Options) -> Scene:
     """Under its figures. Of two inputs, or a source and its targets, both are drawn."""
-    labels, field = row.batch.labels, counted_field(row.batch)
+    batch, labels, field = row.batch, row.batch.labels, counted_field(row.batch)
     noun = "token" if field.holds_ids else "step"
-    heading = f"{name}: {count(field.layout.lengths[row.index], noun)}"
+    heading = f"{row.name}: {count(field.layout.lengths[row.place], noun)}"
     if field.layout.has_documents:
-        heading += f" in {count(field.layout.documents[row.index].max() + 1, 'document')}"
-    if labels:
-        heading += f", {trained_in(labels)[row.index]:,} trained"
-        end = checked.tally.end
-        if checked.tally.kind == "text" and end is not None:
-            heading += "" if trained_ends(labels, end)[row.index].any() else ", but no end token"
-    batch = row.batch
-    inputs = [batch.main, field, *(other for other in batch.fields if other.role == "values")]
-    each = {
-        f.path: VisibleCells(f, replace(own, marks=marks_on(f, marked.get(f.path, []))))
+        heading += f" in {count(field.layout.documents[row.place].max() + 1, 'document')}"
+    visible = {
+        f.path: VisibleCells(
+            f, replace(own, marks=marks_on(f, row.marked[f.path]) if row.marked else {})
+        )
         for f, own in options_by_field(batch, options).items()
     }
-    lines = []
-    for path in list(dict.fromkeys(drawn.path for drawn in inputs if drawn.path in each))[:2]:
-        if labels and path == field.path:
-            tags = each.get(labels.field.path) if labels.field and labels.kind == "tags" else None
-            lines.append(_words(each[path], labels.scored, tags, row))
-        else:
-            lines.append(_words(each[path], np.zeros_like(each[path].layout.mask), None, row))
-    return stack(prose(heading, "heading", width=_PROSE), *lines, gap=2)
+    scored, tags = {}, None
+    if labels:
+        heading += f", {trained_in(labels)[row.place]:,} trained"
+        if tally.kind == "text" and tally.end is not None:
+            heading += (
+                "" if trained_ends(labels, tally.end)[row.place].any() else ", but no end token"
+            )
+        scored[field.path] = labels.scored
+        if labels.field and labels.kind == "tags":
+            tags = visible.get(labels.field.path)
+    inputs = [batch.main, field, *(other for other in batch.fields if other.role == "values")]
+    lines, number = [], row.first_row + row.place
+    for path in list(dict.fromkeys(drawn.path for drawn in inputs if drawn.path in visible))[:2]:
+        own = scored.get(path, np.zeros_like(visible[path].layout.mask))
+        words = folded(visible[path], row.place, own, underlining(own, tags), *_FOLD)
+        lines.append(flow({number: list(map(_in_blue, words))}, {number: ("", "muted")}, _ROOM))
+    return stack(prose(heading, "heading", width=_ROOM), *lines, gap=2)
 
 
-def _words(visible: VisibleCells, scored: np.ndarray, tags: VisibleCells | None, row: Row) -> Scene:
-    spans, style = spans_of(visible, row.index, scored), underlining(scored, tags)
-    left_out = spans[_SPANS:-_SPANS] if len(spans) > 2 * _SPANS + 1 else []
-    words = folded(visible, row.index, spans[:_SPANS] if left_out else spans, style, _KEPT)
-    if left_out:
-        text = f"… {sum(map(len, left_out)):,} in {len(left_out):,} spans …"
-        words.append(Word(Face(text, tint=0.1), left_out[0].start))
-        words += folded(visible, row.index, spans[-_SPANS:], style, _KEPT)
-    for place, word in enumerate(words):
-        if isinstance(word.face.ink, int):  # a row's colour would mean nothing here
-            words[place] = word._replace(face=word.face._replace(ink=0))
-    return flow({row.number: words}, {row.number: ("", "muted")}, visible.options.width - 90)
+def _in_blue(word: Word) -> Word:
+    """A row's own colour would mean nothing here."""
+    return word._replace(face=word.face._replace(ink=0)) if isinstance(word.face.ink, int) else word

@@ -75,7 +75,8 @@ def _keeps_one_value(field: Field) -> bool:
 
 def _against_clean_padding(field: Field, pad: Any, how: ReadOptions) -> MarkedFinding | None:
     layout, stated = field.layout, field.basis
-    if layout.padding_share and field.padding_value() is None and not field.equals(pad).any():
+    is_varied = layout.padding_share and field.padding_value() is None
+    if is_varied and field.holds_ids and not field.equals(pad).any():
         pad = field.trailing_value()
     if pad in (None, how.special("eos")) or not _is_padded_with(field, pad):
         return None
@@ -112,7 +113,8 @@ def _is_padded_with(field: Field, pad: Any) -> bool:
         return False  # another value fills the padding
     if ((is_pad & real).sum(axis=1) == 1).all():
         return False  # once in every row is a start or end token
-    return bool(is_pad.any() and side_of(is_pad))
+    least = 1 if field.holds_ids else 2  # a ReLU gives a step of zeros now and then
+    return bool(is_pad.sum() >= least and side_of(is_pad))
 
 
 def _unused(pad: Any, other: Any, cells: np.ndarray) -> MarkedFinding:

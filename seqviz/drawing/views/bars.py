@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..fonts import text_width
-from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing
+from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing
 from .grid import GAP, HEADER
 from .visible import VisibleCells
 
@@ -25,9 +25,7 @@ class Bar(NamedTuple):
     key: tuple[Face, ...] = ()
     faces: Sequence[Face | None] = ()  # in place of an image
     note: str = ""
-    note_ink: Ink = "text"
     gap: float = 10  # above it
-    ink: Ink | None = None  # of its frame, if not the row's
 
 
 def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
@@ -40,7 +38,7 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
         y += bar.gap
         middle = y + bar.height / 2
         items.append(Label(left - 10, middle, bar.name, anchor="end"))
-        items.append(Label(right + 10, middle, bar.note, "mono", bar.note_ink, "start"))
+        items.append(Label(right + 10, middle, bar.note, anchor="start"))
         for column, face in enumerate(bar.faces):
             if face:
                 items.append(Cell(left + column * pitch, y, pitch - GAP, bar.height, face))
@@ -59,7 +57,7 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
     return drawing(items, max(right + 10 + notes, left + 60), y + 2, words)
 
 
-def runs(flags: np.ndarray) -> list[list[int]]:
+def _runs(flags: np.ndarray) -> list[list[int]]:
     """The start and stop of each run of True."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 
@@ -74,7 +72,7 @@ def _axis(times: range, left: float, pitch: float) -> Iterator[Label]:
 
 
 def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
-    visible, frame = bar.visible, Face("", bar.ink or bar.row, clear=True)
+    visible, frame = bar.visible, Face("", bar.row, clear=True)
     real = visible.real(bar.row)[::stride]
     kinds = [(~real & bool(visible.field.axes), frame._replace(padding=True)), (real, frame)]
     marks = {ink: cells[bar.row, visible.columns] for ink, cells in visible.options.marks.items()}
@@ -86,4 +84,4 @@ def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
     for ink, flags in reversed(marks.items()):
         anywhere = np.logical_or.reduceat(flags, np.arange(0, len(flags), stride))
         kinds.append((anywhere, frame._replace(ink=ink, marked=True)))
-    return ((start, stop, face) for flags, face in kinds for start, stop in runs(flags))
+    return ((start, stop, face) for flags, face in kinds for start, stop in _runs(flags))

@@ -11,21 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.layout import document_starts
-from ...core.wording import listed
+from ...core.wording import count, listed
 from ..fonts import text_width, wrap
 from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
-from .bars import Bar, bars
 from .grid import GAP
 from .overview import image, marked
 from .panels import index_of
 from .visible import VisibleCells
 
 FOLDS = '"… 28 …" stands for 28 steps that are not drawn.'
-_MAX_WORDS, _MAX_WORD_ROWS, _MAX_BARS = 1600, 64, 24
+_MAX_WORDS, _MAX_WORD_ROWS, _MAX_FOLDED_ROWS = 1600, 64, 16
 _AT_A_GLANCE = 400  # more words are folded, unless the user has zoomed in on them
-_MAX_CELLS, _MAX_SPANS = 20_000, 130  # more would not fit, and take long to spell
+_MAX_CELLS = 20_000  # padding included: more take long to spell
 _SCREEN = 760  # the height that folded rows must fit
-_KEPT = 8, 5, 3  # words on each side of a border: the most that fit
+# Words on each side of a border, and spans at each end of a row: the first pair that fits.
+_FOLDS = (8, 20), (5, 20), (3, 20), (3, 6), (3, 2)
 _ZOOM = "To read the words, pass rows=slice(0, 4), times=slice(0, 200)."
 _HEIGHT = 33  # of a word, with room for its underline
 _NOTE = 16  # the height of a line above or below the words
@@ -68,9 +68,8 @@ def text_rows(visible: VisibleCells, style: RowStyle) -> Scene:
         whole = over(flow(lines, notes, room), style.word_legend)
         if whole.height <= _SCREEN or visible.options.times:
             return whole
-    spans = {row: spans_of(visible, row, style.scored) for row in rows}
-    for kept in _KEPT if sum(map(len, spans.values())) <= _MAX_SPANS else ():
-        lines = {row: folded(visible, row, spans[row], style.word, kept) for row in rows}
+    for fold in _FOLDS if len(rows) <= _MAX_FOLDED_ROWS else ():
+        lines = {row: folded(visible, row, style.scored, style.word, *fold) for row in rows}
         if (scene := flow(lines, notes, room)).height <= _SCREEN:
             hint = visible.options.zoom_hint or "To see them, pass times=."
             return over(scene, f"{style.word_legend}\n{FOLDS} {hint}")
@@ -78,7 +77,7 @@ def text_rows(visible: VisibleCells, style: RowStyle) -> Scene:
     return whole or over(_overview(visible, style), f"{style.bar_legend}\n{hint}")
 
 
-def spans_of(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list[range]:
+def _spans(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list[range]:
     """The columns between borders: of padding, of documents, of what is trained or marked."""
     flags = visible.layout.mask, scored, *visible.options.marks.values()
     is_border = np.diff([f[row, visible.columns] for f in flags if f is not None]).any(axis=0)
@@ -88,17 +87,18 @@ def spans_of(visible: VisibleCells, row: int, scored: np.ndarray | None) -> list
 
 
 def folded(
-    visible: VisibleCells, row: int, spans: list[range], word: Restyle, kept: int
+    visible: VisibleCells, row: int, scored: np.ndarray | None, word: Restyle, kept: int, ends: int
 ) -> list[Word]:
-    """Each span's first and last words, run together unless they bear notes."""
+    """A row with `kept` words at both ends of each span, and so many spans at its own `ends`."""
 
     def words(times: range) -> list[Word]:
         part = VisibleCells(visible.field, visible.options, times)
         part.addresses = visible.addresses
         return _words(part, row, word)
 
-    pieces = []
-    for span in filter(len, spans):
+    pieces, spans = [], list(filter(len, _spans(visible, row, scored)))
+    left_out = spans[ends:-ends] if len(spans) > 2 * ends + 1 else []
+    for span in spans[:ends] + spans[-ends:] if left_out else spans:
         if not visible.layout.mask[row, span.start] and visible.field.padding_value() is not None:
             (first,) = words(span[:1])
             pieces.append([_with_text(first, first.face.text.replace("1", f"{len(span):,}", 1))])
@@ -108,12 +108,16 @@ def folded(
             pieces.append(start + fold + words(span[-kept:]))
         else:
             pieces.append(words(span))
+    if left_out:
+        text = f"… {sum(map(len, left_out)):,} in {len(left_out):,} spans …"
+        pieces.insert(ends, [Word(Face(text, tint=0.1), left_out[0].start)])
     has_spaces = any("␣" in one.face.text for piece in pieces for one in piece)
     glue, room = "" if has_spaces else " ", visible.options.width - 180
     return [one for piece in pieces if piece for one in _run_together(piece, glue, room)]
 
 
 def _run_together(words: list[Word], glue: str, room: float) -> list[Word]:
+    """As running text, unless they bear notes."""
     if any(word.above or word.below for word in words):
         return words
     text = glue.join(word.face.text for word in words)
@@ -205,41 +209,21 @@ def _in_text(words: Sequence[Word]) -> str:
 def _in_short(visible: VisibleCells, row: int, scored: np.ndarray | None) -> str:
     """The lengths of a row's first spans, in the brackets that their words would have."""
     parts = []
-    for span in spans_of(visible, row, scored):
+    for span in _spans(visible, row, scored):
         text = f"{len(span):,}" if visible.layout.mask[row, span.start] else f"({len(span):,})"
         parts.append(f"[{text}]" if scored is not None and scored[row, span.start] else text)
     return listed(parts, 8)[1:-1]
 
 
 def _overview(visible: VisibleCells, style: RowStyle) -> Scene:
-    rows, times = visible.rows, visible.times
-    notes = {row: style.note(row) for row in rows[:_MAX_BARS].tolist()}
+    """An image in which each row is a bar."""
+    rows, times, room = visible.rows, visible.times, int(min(visible.options.width - 60, 840))
     said = [
-        f"#{row}  {_in_short(visible, row, style.scored)}   {text}"
-        for row, (text, _) in notes.items()
+        f"#{row}  {_in_short(visible, row, style.scored)}   {style.note(row)[0]}"
+        for row in rows[:8].tolist()
     ]
-    room = min(
-        visible.options.width - max(text_width(t, "mono") for t, _ in notes.values()) - 60, 840
-    )
-    times = times[:: max(1, math.ceil(len(times) / room))]
-    if len(rows) > _MAX_BARS:
-        words = "\n".join([*said[:8], f"and {len(rows) - 8:,} more rows"])
-        ends = (f"#{rows[0]}", f"#{rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")
-        pixels = style.pixels(rows, len(times))
-        return marked(visible, image(pixels, *ends, key=style.key, width=int(room), words=words))
-    lines = [
-        Bar(
-            visible,
-            row,
-            f"#{row}",
-            22,
-            style.pixels(np.array([row]), len(times)),
-            style.key,
-            (),
-            *note,
-            gap=8,
-            ink="muted",
-        )
-        for row, note in notes.items()
-    ]
-    return bars(lines, times, min(room / max(len(times), 1), 24), "\n".join(said))
+    if len(rows) > 8:
+        said.append(f"and {count(len(rows) - 8, 'more row')}")
+    ends = (f"#{rows[0]}", f"#{rows[-1]}"), (f"t{times.start}", f"t{times.stop - 1}")
+    pixels = style.pixels(rows, len(times[:: math.ceil(len(times) / room)]))
+    return marked(visible, image(pixels, *ends, key=style.key, width=room, words="\n".join(said)))

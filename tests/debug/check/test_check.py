@@ -161,6 +161,11 @@ IDS = torch.tensor([[101, 7, 8, 102], [101, 9, 102, 0]])
     ("batch", "how"),
     [
         (torch.randn(3, 4, 5), {"lengths": [4, 2, 1]}),  # a model's output
+        (
+            torch.ones(2, 3, 2) * torch.tensor([[1, 2, 3], [4, 5, 0]])[..., None],
+            {"lengths": [3, 1]},
+        ),
+        ((IDS, torch.tensor([[0, 1, 0, 0], [2, 0, 0, 0]]), torch.tensor([4, 3])), {}),
         (torch.tensor([[0, 5, 0], [3, 0, 0]]), {"lengths": [3, 1]}),  # 0 is also a class
         (torch.tensor([[4, 6], [9, 2]]), {"pad": 1}),
         (

@@ -464,6 +464,13 @@ def test_the_padding_of_trls_packed_rows_is_no_document(vocab):
     assert sorted(layout.documents.tolist()) == [[0] * 5 + [-1] * 6, [0] * 8 + [1] * 3]
 
 
+def test_whispers_features_run_on_past_their_mask():
+    audios = [np.random.default_rng(0).normal(size=n) for n in (16000, 8000)]
+    extract = transformers.WhisperFeatureExtractor(chunk_length=2)
+    batch = extract(audios, sampling_rate=16000, return_attention_mask=True, return_tensors="pt")
+    assert sv.check(batch).ok
+
+
 # Loaders
 
 
