@@ -33,7 +33,7 @@ class Tally:
         )
         added = getattr(tokenizer, "added_tokens_decoder", {})
         special = {id_ for id_, token in added.items() if token.special}
-        self._closing = list(special - {self._unknown} | {self.end})  # or the end of a turn
+        self._closing: list = list(special - {self._unknown} | {self.end})  # or the end of a turn
         if self._unknown in (self.end, pad):
             self._unknown = None
         if "CTC" in type(tokenizer).__name__:  # it has an end token, and no use for it
@@ -56,7 +56,7 @@ class Tally:
             if any(trained):
                 self.kinds[_kind_of(labels)] += 1
             if self.end is not None:
-                ends = trained_ends(labels, self.end).any(axis=1).tolist()
+                ends = np.asarray(trained_ends(labels, self.end).any(axis=1)).tolist()
                 self.totals["end_trained"] += sum(ends)
                 self.trains_a_stop = self.trains_a_stop or any(ends) or self._stops(labels)
         for ids in {batch.main.path: batch.main, field.path: field}.values():

@@ -85,7 +85,6 @@ class LoaderCheck:
             )
         self.findings.sort(key=lambda finding: LEVELS.index(finding.level))
         self.verdict = verdict(self.findings, self._typical and self._typical.batch)
-        self.verdict += " Whether these are the right rows, only you can tell."
         self.caveats = first_notes(self._caveats)
 
     def shown_rows(self) -> list[Row]:
@@ -125,7 +124,7 @@ class LoaderCheck:
             own = finding.rows if finding.level != "note" else ()  # or they would be most rows
             rows.setdefault(code, set()).update(own)
             if batch and own:
-                shown = Row(f"A row with {code}", batch, own[0], self.rows, marked)
+                shown = Row(f"A row flagged {code}", batch, own[0], self.rows, marked)
             old = self._merged.setdefault(code, Merged(finding, self.batches, shown))
             if LEVELS.index(finding.level) < LEVELS.index(old.example.level):
                 old.example, old.number, old.shown = finding, self.batches, shown

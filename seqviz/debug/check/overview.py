@@ -23,7 +23,6 @@ from ...drawing.scene import (
     drawing,
     prose,
     stack,
-    unspoken,
 )
 from ...drawing.views import Options, options_by_field, titled
 from ...drawing.views.labels import LEGEND, trained_ends, underlining
@@ -51,16 +50,22 @@ def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Sc
     tally, is_cut = checked.tally, checked.tally.looks_cut()
     read = f"{count(checked.rows, 'row')} in {count(checked.batches, 'batch')}"
     heading = f"What is trained in {read}" if tally.trained else f"What is in {read}"
-    verdict = unspoken(prose(checked.verdict, ink="muted", width=_ROOM))
+    faults = [finding.code for finding in checked.findings if finding.level != "note"]
+    if faults:
+        verdict = prose(f"Found: {', '.join(faults)}", "heading", "fault", _ROOM)
+    else:
+        verdict = prose("No contradiction was found. Only you can judge the rows below.")
     above = stack(titled(title, options.undrawable), prose(heading, "title"), verdict)
     figures = _bars(list(_shares(checked, is_cut)))
-    for name, sizes, ink in ("Lengths", tally.lengths, "fault"), ("Trained", tally.trained, 0):
-        if sizes:
-            figures = beside(figures, _spread(name, sizes, ink if is_cut else 0), gap=24)
+    if tally.lengths:
+        figures = beside(
+            figures, _spread("Row lengths", tally.lengths, "fault" if is_cut else 0), 24
+        )
+    if tally.trained:
+        figures = beside(figures, _spread("Trained per row", tally.trained, 0), 24)
     rows = [_row(row, tally, options) for row in checked.shown_rows()]
-    legend = prose(
-        f"{LEGEND if tally.trained else 'Hatched: padding.'} {FOLDS}", "body", "muted", _ROOM
-    )
+    kinds = LEGEND if tally.trained else "Hatched: padding."
+    legend = prose(f"{kinds}\n{FOLDS} A line marked t36 starts at step 36.", ink="muted")
     return stack(stack(above, figures, gap=11), *rows, legend if rows else Scene(), gap=16)
 
 
@@ -68,17 +73,20 @@ def _shares(checked: LoaderCheck, is_cut: bool) -> Iterator[Share]:
     for found in checked.merged:
         code, ink = found.example.code, INKS[found.example.level]
         if found.rows:
-            yield Share(f"Rows with {code}", len(found.rows), checked.rows, ink)
+            yield Share(f"Rows flagged {code}", len(found.rows), checked.rows, ink)
         elif found.example.level != "note":
-            yield Share(f"Batches with {code}", found.batches, checked.batches, ink)
+            yield Share(f"Batches flagged {code}", found.batches, checked.batches, ink)
     if not (counts := checked.tally.counts()):
         return
     rows, real = counts["rows"], counts["real"]
     if "trained" in counts:
         yield Share("Tokens trained", counts["trained"], real)
     if "end_trained" in counts:
-        yield Share("Rows that train the end token", counts["end_trained"], rows)
-    longest = Share(f"Rows as long as the longest, {counts['longest']:,}", counts["as_long"], rows)
+        ending = Share("Rows that train the end token", counts["end_trained"], rows)
+        yield (
+            ending if checked.tally.trains_a_stop else ending._replace(ink="fault", remark=": none")
+        )
+    longest = Share(f"Rows of the greatest length ({counts['longest']:,})", counts["as_long"], rows)
     yield longest._replace(ink="fault", remark=": cut short?") if is_cut else longest
     yield Share("Padding", counts["padding"], real + counts["padding"], "muted")
     if "unknown" in counts:
@@ -119,7 +127,7 @@ def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
         face = Face("", 0 if place else last_ink, tint=1)
         items.append(Cell(_SPREAD - pitch * (place + 1), floor - height, pitch - 1, height, face))
     median = sizes[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
-    words = f"{name}: {sizes[0]:,} to {sizes[-1]:,} a row, median {median:,}"
+    words = f"{name}: {sizes[0]:,} to {sizes[-1]:,}, median {median:,}"
     return drawing(items, _SPREAD, floor + 20, words)
 
 

@@ -19,7 +19,7 @@ from .overview import image, marked
 from .panels import index_of
 from .visible import VisibleCells
 
-FOLDS = '"… 28 …" stands for 28 steps that are not drawn.'
+FOLDS = '"… N …" stands for N steps that are not drawn.'
 _MAX_WORDS, _MAX_WORD_ROWS, _MAX_FOLDED_ROWS = 1600, 64, 16
 _AT_A_GLANCE = 400  # more words are folded, unless the user has zoomed in on them
 _MAX_CELLS = 20_000  # padding included: more take long to spell
