@@ -1,6 +1,7 @@
 """The views "labels" and "documents", on batches from the real collators."""
 
 import re
+from xml.dom import minidom
 
 import numpy as np
 import pytest
@@ -178,6 +179,12 @@ def test_one_marked_cell_shows_in_every_view_and_size(view, rows, width):
 def test_a_rows_note_counts_its_scored_padding():
     batch = chat(2, 6)
     assert "2 trained + 3 pads" in str(sv.show(batch | {"labels": batch["input_ids"]}))
+
+
+def test_the_key_of_a_dict_stays_text(tmp_path):
+    batch = {"ids\x1b": np.array([[5, 6, 7, 8]]), "position_ids": np.array([[0, 1, 0, 1]])}
+    sv.show(batch).save(tmp_path / "batch.svg")
+    assert "ids\\x1b[0, 1]" in minidom.parse(str(tmp_path / "batch.svg")).toxml()
 
 
 def test_labels_need_labels():

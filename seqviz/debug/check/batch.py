@@ -90,8 +90,10 @@ def findings_of(batch: Batch, found: FindingsByField) -> list[Finding]:
     findings = []
     for field in batch.fields:
         for finding, _, entry in found[field.path]:
-            name = f"{printable(entry or field.name)}: " if len(batch.fields) > 1 else ""
-            findings.append(replace(finding, message=name + finding.message))
+            if len(batch.fields) > 1:
+                message = f"{printable(entry or field.name)}: {finding.message}"
+                finding = replace(finding, message=message)
+            findings.append(finding)
     return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
 
 

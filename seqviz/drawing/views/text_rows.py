@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.layout import document_starts
-from ...core.wording import count, listed
+from ...core.wording import count, listed, printable
 from ..fonts import text_width, wrap
 from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
 from .grid import GAP
@@ -132,11 +132,9 @@ def _with_text(word: Word, text: str) -> Word:
 
 def _words(visible: VisibleCells, row: int, restyle: Restyle) -> list[Word]:
     """A run of equal padding is one word."""
-    words, joined = [], []
+    words, joined, name = [], [], printable(visible.field.name or "batch")
     for column, face in zip(visible.times, visible.padded(row), strict=True):
-        visible.note(
-            face, (visible.field.name or "batch") + index_of(visible, str(row), str(column))
-        )
+        visible.note(face, name + index_of(visible, str(row), str(column)))
         if face.padding and face.ink == "muted":  # a step in time must not split the run
             face = Face(face.text, padding=True)
         if visible.field.axes or not face.padding:

@@ -484,7 +484,9 @@ RARE = DataLoader(ROWS * 50 + [[4, 7]] + ROWS * 3, 8, collate_fn=collate)
 def test_a_rare_fault_in_a_loader_is_found_and_drawn():
     report = sv.check(RARE, vocab=VOCAB)
     assert faults(report) == {"nothing-trained": ("warning", (150,))}
-    assert "Rows flagged nothing-trained: 1 of 160" in str(report) and "#150  »w4 w7«" in str(report)
+    assert "Rows flagged nothing-trained: 1 of 160" in str(report) and "#150  »w4 w7«" in str(
+        report
+    )
     assert "stopped-early" not in str(report) + str(sv.check(RARE, max_batches=len(RARE)))
 
 
