@@ -13,7 +13,7 @@ import numpy as np
 
 from .batch import Batch, Entry, Labels, entry_of_steps
 from .errors import Question
-from .frameworks import dtype_name, is_array, sequence_examples
+from .frameworks import dtype_name, is_array, sequence_examples, to_numpy
 from .layout import Layout, Side
 from .sequences import questions
 from .sequences.containers import read_field, unwrapped
@@ -88,7 +88,7 @@ def read_to_draw(batch: Any, lengths: Any, how: ReadOptions) -> Batch:
 
 def read_leniently(batch: Any, lengths: Any, how: ReadOptions) -> Batch:
     """Like `read`, but a field that can still be drawn keeps its faults instead of raising."""
-    if is_record(batch) or are_pairs(batch) or _is_said_to_be_a_record(batch, lengths, how):
+    if is_record(batch) or are_pairs(batch) or _holds_entries(batch, lengths, how):
         from .records.record import read_record
 
         return read_record(batch, lengths, how)
@@ -142,12 +142,17 @@ def only_field(batch: Batch) -> Field:
     raise Question("unclear", message, "Pick one with key=.")
 
 
-def _is_said_to_be_a_record(batch: Any, lengths: Any, how: ReadOptions) -> bool:
+def _holds_entries(batch: Any, lengths: Any, how: ReadOptions) -> bool:
+    """Whether a keyword, or a mask in second place, shows that these parts are not rows."""
     if not is_plain_sequence(batch) or (batch and sequence_examples.is_example(batch[0])):
         return False
     guides = (lengths, how.mask, how.key_padding_mask, how.documents)
     names_an_entry = any(isinstance(guide, str | int) for guide in guides)
-    return names_an_entry or how.key is not None or how.roles is not None
+    if names_an_entry or how.key is not None or how.roles is not None:
+        return True
+    if not _could_be_entries(batch, lengths, how) or "int" not in dtype_name(batch[0]):
+        return False
+    return to_numpy(batch[1]).max(initial=0) == 1 < to_numpy(batch[0]).max(initial=0)  # (ids, mask)
 
 
 def _sequence_examples(batch: Any) -> list:
@@ -156,10 +161,12 @@ def _sequence_examples(batch: Any) -> list:
 
 
 def _could_be_entries(batch: Any, lengths: Any, how: ReadOptions) -> bool:
-    """A few matrices with equally many rows may be (words, tags), and not rows of vectors."""
-    if not (is_plain_sequence(batch) and 1 < len(batch) < 5 and are_equally_tall(batch)):
+    """A few matrices may be the entries of a batch, such as (words, tags), and not its rows."""
+    if not (is_plain_sequence(batch) and 1 < len(batch) < 5 and all(map(is_array, batch))):
         return False
     if len(batch[0].shape) < 2 or how.time_axis is not None or size(lengths) == len(batch):
         return False
-    has_ids = any(is_array(part) and "int" in dtype_name(part) for part in batch)
-    return has_ids or isinstance(batch, tuple)
+    has_ids = any("int" in dtype_name(part) for part in batch)
+    if isinstance(batch, list):
+        return has_ids and are_equally_tall(batch)
+    return has_ids or are_equally_tall(batch) or len(batch[0].shape) > 2

@@ -86,6 +86,13 @@ def test_an_end_token_0_is_neither_padding_nor_a_sign_of_time_first(rows):
     assert sv.describe(batch).documents.tolist() == [[0, 0, 0, 1, 1]] * rows
 
 
+def test_a_last_document_of_two_equal_tokens_is_not_taken_for_padding():
+    ids, positions = np.array([[7, 5, 6, 7, 7]]), np.array([[0, 1, 2, 0, 1]])
+    assert sv.describe({"input_ids": ids, "position_ids": positions}).lengths.tolist() == [5]
+    positions[0, -1] = 0  # as TRL pads
+    assert sv.describe({"input_ids": ids, "position_ids": positions}).lengths.tolist() == [3]
+
+
 def test_rows_of_one_value_are_not_padding():
     assert sv.describe(np.ones((2, 6), int), documents=DOCUMENTS).padding_share == 0
 

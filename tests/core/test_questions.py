@@ -58,6 +58,22 @@ UNCLEAR = {
     "padded lists": (IDS.tolist(), {}, "pad", 0, [2, 4, 3]),
     "lists that end in 0": (IDS.tolist(), {}, "pad", -1, [4, 4, 4]),
     "words and tags": ((IDS, IDS % 3), {}, "key", 0, [2, 4, 3]),
+    "a time-first translation": ((IDS.T, IDS.T[:3] + 5 * (IDS.T[:3] > 0)), {}, "key", 0, [2, 4, 3]),
+    "time first in NumPy": (ROBERTA[[0, 1, 0]].T.numpy(), {}, "pad", 1, [4, 6, 4]),
+    "channels first, and another pad": (
+        FRAMES.where(FRAMES != 0, -11.5).mT,
+        {"pad": -11.5},
+        "time_axis",
+        2,
+        [2, 4, 3],
+    ),
+    "targets in which 0 is a class": (
+        (FRAMES, tensor([[3, 1, 0], [2, 0, 0], [1, 0, 0]]), tensor([2, 4, 3]), tensor([3, 2, 1])),
+        {"key": 1},
+        "roles",
+        {3: "lengths"},
+        [3, 2, 1],
+    ),
     "two rows of vectors": ((NOISY[0], NOISY[1]), {}, "time_axis", 1, [4, 4]),
 }
 
@@ -78,6 +94,11 @@ def test_it_is_drawn_as_it_lies_and_fails_check(name):
     assert "real step" not in text.replace("real steps", "") and "%" not in text
     report = sv.check(batch, **how)
     assert not report.ok and f"{keyword}=" in report.findings[0].fix
+
+
+def test_another_pad_value_is_looked_for_along_every_axis():
+    with pytest.raises(Question, match=r"axis 2.*\n.*pad=-11.5"):
+        sv.describe(FRAMES.where(FRAMES != 0, -11.5).mT)
 
 
 def test_both_readings_are_given():
@@ -112,6 +133,10 @@ def test_no_verdict_rests_on_a_guess():
         (np.array([[9, 9, 6, 9], [5, 7, 8, 9]]), {"pad": 9}, [2, 4]),
         (np.array([[0, 0, 5, 6, 0], [4, 7, 8, 0, 0]]), {"pad": 0}, [2, 3]),
         ([[1, 0, 2], [3, 4, 5]], {}, [3, 3]),
+        ((IDS, (IDS > 0).long()), {}, [2, 4, 3]),
+        (tensor([[7, 7, 5, 4], [3, 9, 0, 0], [4, 5, 6, 0]]), {}, [4, 2, 3]),
+        ({"text": SORTED, "label": tensor([0, 1, 0])}, {}, [5, 3, 2]),
+        ({"input_ids": tensor([[0, 6, 0, 9]]), "position_ids": tensor([[0, 1, 0, 1]])}, {}, [4]),
     ],
 )
 def test_a_clear_batch_is_not_asked_about(batch, how, lengths):

@@ -15,8 +15,7 @@ def settled_for(main: RawEntry, entries: list[RawEntry], how: ReadOptions) -> Re
     """The options for the main field, with `batch_first` set if the other entries show it."""
     if how.has_axes or main.shape is None or are_torch_vectors(main.value):
         return how
-    names = (entry.name for entry in entries if entry.role != "labels")
-    if any("hugging face" in name.traits for name in names):
+    if any("hugging face" in e.name.traits and e.name.role != "labels" for e in entries):
         return replace(how, batch_first=True)
     first, second = main.shape[:2]
     votes = {_vote(entry, first, second) for entry in entries} - {None}

@@ -47,7 +47,7 @@ def read_with_documents(
     field = _with_documents(read(how), sources, how)
     if field.question and how.pad is None:
         # The values alone were not clear, but the documents may show what is padding.
-        second = _with_documents(read(replace(how, pad=0)), sources, how)
+        second = _with_documents(read(replace(how, pad=0, side=how.side or "right")), sources, how)
         is_packed = second.layout.has_documents or second.basis == "documents"
         if is_packed and (second.layout.padding_share or second.trailing_value() is None):
             return second
@@ -132,10 +132,13 @@ def _cut_at_last_document(
     field: Field, store: Dense, starts: np.ndarray, how: ReadOptions
 ) -> Field:
     last = field.array()[:, -1]
-    padding = np.logical_or.accumulate(starts & _last_runs(field), axis=1).sum(axis=1)
+    starts = starts & _last_runs(field)
+    padding = np.logical_or.accumulate(starts, axis=1).sum(axis=1)
     if (pad := named_pad(store, how)) is None:
         padding[padding == store.width] = 0  # a row of one value shows no pad value
-        pad = last[padding.argmax()].item() if padding.max() > 1 else 0
+        # One document of two equal tokens may be chance.
+        is_sure = padding.max() > 2 or starts.sum(axis=1).max() > 1
+        pad = last[padding.argmax()].item() if is_sure else 0
     padding *= last == pad
     runs = run_lengths(store.equals(pad), "right")
     is_end, said = pad == how.special("eos"), []

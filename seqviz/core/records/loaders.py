@@ -9,11 +9,12 @@ from typing import Any
 
 from ..errors import Question
 from ..frameworks import dtype_name, is_array
-from ..reading import Batch, Field, ReadOptions, Role, only_field, raising_faults, read_leniently
+from ..reading import Batch, Field, ReadOptions, only_field, raising_faults, read_leniently
 from ..sequences.rows import are_torch_vectors
-from ..structure import Path, is_plain_sequence, is_record
+from ..structure import is_plain_sequence, is_record
 from ..wording import brief
 from .record import read_record
+from .roles import Settled
 
 _FIRST_BATCHES = 16  # if so many show no padding, the later ones are not asked about
 
@@ -29,7 +30,7 @@ class LoaderReader:
         collate = getattr(getattr(loader, "collate_fn", None), "__name__", "")
         self._is_stacked = collate == "default_collate"
         self._is_record: bool | None = None
-        self._roles: dict[Path, Role] = {}
+        self._roles: Settled = {}
         self._said: tuple[str, ...] = ()  # about what was settled
         self._count, self._is_settled = 0, False
 

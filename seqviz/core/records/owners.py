@@ -33,6 +33,7 @@ def owner_of(guide: RawEntry, fields: list[RawEntry]) -> RawEntry | None:
         lambda field: field.path[:-1] == guide.path[:-1],
         lambda field: field.name.is_target == guide.name.is_target,
         lambda field: _fits(guide, field),
+        lambda field: reaches_width(guide, field),
     ):
         among = list(filter(suits, among)) or among
     owner = among[0]
@@ -52,6 +53,14 @@ def _fits(guide: RawEntry, field: RawEntry) -> bool:
         return False
     grids = field.shape[:2], field.shape[1::-1]
     return any(len(lengths) == rows and lengths.max() <= width for rows, width in grids)
+
+
+def reaches_width(entry: RawEntry, field: RawEntry) -> bool:
+    """Whether the entry's numbers, taken as lengths, would fill the field's longest row."""
+    lengths = entry.integers(1)
+    if lengths is None or field.shape is None:
+        return False
+    return (len(lengths), lengths.max()) in (field.shape[:2], field.shape[1::-1])
 
 
 def guides_of(field: RawEntry, entries: list[RawEntry]) -> list[RawEntry]:

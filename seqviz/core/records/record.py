@@ -1,4 +1,4 @@
-"""Read a record in one pass: roles, then the batch axis, then owners, then each field."""
+"""Read a record in one pass: roles, then owners, then the batch axis, then each field."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..batch import entry_of_steps
 from ..frameworks import is_array
 from ..layout import side_of
 from ..loaders import is_loader
-from ..reading import Batch, Entry, Field, ReadOptions, Role
+from ..reading import Batch, Entry, Field, ReadOptions
 from ..sequences.containers import LOADER_ADVICE, dense_store
 from ..structure import Path, are_pairs, name_of, stands_as_read
 from . import labels
@@ -21,13 +21,13 @@ from .entries import DOCUMENTS, DRAWN, GUIDES, MASKS, RawEntry, context_line
 from .fields import FieldReader
 from .owners import guides_of, owner_of
 from .paths import flatten, keys, label_of
-from .roles import entries_with_roles, picked_by_key, try_open_entries
+from .roles import Settled, entries_with_roles, picked_by_key, try_open_entries
 
 MAX_FIELDS = 200
 
 
 def read_record(
-    record: Any, lengths: Any, how: ReadOptions, settled: dict[Path, Role] | None = None
+    record: Any, lengths: Any, how: ReadOptions, settled: Settled | None = None
 ) -> Batch:
     """`settled` is for a loader, whose batches must all give their entries the same roles."""
     if is_loader(record):

@@ -19,9 +19,10 @@ from ..sequences.padding import support_for
 from ..sequences.stores import Dense
 from ..structure import Path, key_of
 from .entries import DOCUMENTS, DRAWN, GUIDES, MASKS, RawEntry
-from .owners import KEYWORDS, guides_of, owner_of, read_under
+from .owners import KEYWORDS, guides_of, owner_of, reaches_width, read_under
 from .paths import label_of, matching
 
+Settled = dict[Path, tuple[Role, Path]]  # an entry's role, and the field that it was tried on
 _STATED: dict[str, Role] = {"loss_mask": "loss mask", "other": "per row"}  # the rest read the same
 _INPUT_SIDE = ("", "i", "input", "src", "source")
 _PADDING_WORDS = ("pad", "padding", "key", "valid", "seq", "sequence")
@@ -163,34 +164,43 @@ def _are_document_ids(numbers: np.ndarray | None) -> bool:
 
 
 def try_open_entries(
-    entries: list[RawEntry], fields: list[RawEntry], how: ReadOptions, settled: dict[Path, Role]
+    entries: list[RawEntry], fields: list[RawEntry], how: ReadOptions, settled: Settled
 ) -> None:
     """Give a role to each entry that may be a mask or lengths, though no name says so.
 
     The first of `fields` is the main one. `settled` holds what earlier batches of a loader showed,
     and gains what this one shows.
     """
-    main = fields[0]
-    still_open = [entry for entry in entries if entry is not main and _is_open(entry)]
-    questions: dict[RawEntry, Question] = {}
+    by_path = {field.path: field for field in fields}
+    still_open = [entry for entry in entries if entry is not fields[0] and _is_open(entry)]
+    found: Settled = {}
     for entry in sorted(still_open, key=lambda entry: -entry.rank):  # a mask outweighs lengths
-        field = main
-        if "either way" in entry.name.traits:
-            field = owner_of(entry, fields) or main
-        if entry.path in settled:
-            entry.role = settled[entry.path]
+        if entry.path in settled and settled[entry.path][1] in by_path:
+            entry.role, field = settled[entry.path][0], by_path[settled[entry.path][1]]
         else:
+            field = _field_to_try(entry, fields, entries)
             try:
                 entry.role = _role_by_values(entry, field, guides_of(field, entries), how)
             except Question as question:
-                questions.setdefault(field, question)
+                field.question = field.question or question
         if entry.role in GUIDES:
             entry.owner = field
-    for field in questions:
-        if not guides_of(field, entries):
-            field.question = questions[field]
-    if not any(field.question for field in questions):
-        settled.update({entry.path: entry.role for entry in still_open})
+        found[entry.path] = entry.role, field.path
+    for field in fields:
+        if guides_of(field, entries):
+            field.question = None
+    if not fields[0].question:
+        settled.update(found)
+
+
+def _field_to_try(entry: RawEntry, fields: list[RawEntry], entries: list[RawEntry]) -> RawEntry:
+    if entry.rank > 1:
+        return fields[0] if entry.is_unnamed else owner_of(entry, fields) or fields[0]
+    for field in fields:
+        has_lengths = any(guide.role == "lengths" for guide in guides_of(field, entries))
+        if not has_lengths and reaches_width(entry, field):
+            return field
+    return fields[0]
 
 
 def _is_open(entry: RawEntry) -> bool:

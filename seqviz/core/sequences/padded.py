@@ -29,9 +29,9 @@ def read_padded(values: Any, lengths: Any, how: ReadOptions, *, from_torch: bool
         lengths = None if lengths is None else lengths_from(lengths)
         mask = _as_a_matrix(mask_from(how)) if how.has_mask else None
         if not how.has_axes and axes.is_time_first(store, lengths, mask, how, from_torch):
-            field = _read(store.turned(), lengths, mask, how, from_torch)
+            field = _read(store.turned(), lengths, mask, replace(how, batch_first=False))
             return replace(field.noting(TIME_FIRST), time_first=True)
-        field = _read(store, lengths, mask, how, from_torch)
+        field = _read(store, lengths, mask, how)
     except Question as question:
         field = Field(store, Layout(stand_in, store.width), how.pad, "unread", faults=(question,))
     except Fault as fault:
@@ -50,11 +50,7 @@ def _as_a_matrix(mask: np.ndarray) -> np.ndarray:
 
 
 def _read(
-    store: Dense,
-    lengths: np.ndarray | None,
-    mask: np.ndarray | None,
-    how: ReadOptions,
-    from_torch: bool,
+    store: Dense, lengths: np.ndarray | None, mask: np.ndarray | None, how: ReadOptions
 ) -> Field:
     if lengths is not None:
         axes.check_fit(store, lengths, how)
@@ -62,7 +58,7 @@ def _read(
         return _by_mask(store, mask, lengths, how)
     if lengths is not None:
         return _by_lengths(store, lengths, how)
-    return _by_pad(store, how, from_torch)
+    return _by_pad(store, how)
 
 
 def _by_mask(store: Dense, mask: np.ndarray, lengths: np.ndarray | None, how: ReadOptions) -> Field:
@@ -104,14 +100,14 @@ def _by_lengths(store: Dense, lengths: np.ndarray, how: ReadOptions) -> Field:
     return Field(store, layout, how.pad, "lengths", conflicts=tuple(conflicts[:1]))
 
 
-def _by_pad(store: Dense, how: ReadOptions, from_torch: bool) -> Field:
+def _by_pad(store: Dense, how: ReadOptions) -> Field:
     pad = usual_pad(store, how)
     if store.dtype != "object" and isinstance(pad, str | bytes) != (store.dtype == "string"):
         message = f"pad is {brief(pad)}, which a {store.dtype} tensor cannot hold."
         raise Fault("pad-unused", message, "Pass the value that the tensor was padded with.")
     found = store.equals(pad)
     if named_pad(store, how) is None:
-        _ask_about_other_pads(store, how, from_torch)
+        _ask_about_other_pads(store, how)
         layout = _by_default_pad(found, pad, how)
     else:
         layout = _by_named_pad(found, pad, how)
@@ -122,20 +118,21 @@ def _by_pad(store: Dense, how: ReadOptions, from_torch: bool) -> Field:
     return Field(store, layout, pad, "pad")
 
 
-def _ask_about_other_pads(store: Dense, how: ReadOptions, from_torch: bool) -> None:
+def _ask_about_other_pads(store: Dense, how: ReadOptions) -> None:
     usual = usual_pad(store, how)
-    is_usual = store.equals(usual)
+    zeros = store.equals(usual)
+    is_padded = (zeros.any(axis=1) > zeros.all(axis=1)).any()
     readings: list[tuple[Dense, Side]] = [(store, "right"), (store, "left")]
-    is_padded = (is_usual.any(axis=1) > is_usual.all(axis=1)).any()
-    if from_torch and not how.has_axes and not is_padded:
-        readings.append((store.turned(), "right"))
+    if not is_padded and how.time_axis is None:
+        others = axes.other_axes(store) if how.batch_first is None else axes.later_axes(store)
+        readings += [(other, "right") for other in others]
     for reading, side in readings:
         for value in repeated_at_end(reading, side):
             found, zeros = reading.equals(value), reading.equals(usual)
-            # In a row such as [2, 2, 0, 0] the value is data. -100 and NaN never are.
+            # In a row such as [7, 7, 5, 0] or [0, 0, 2, 2] it is data. -100 and NaN never are.
             fills_a_row = ((found | zeros).all(axis=1) & found.any(axis=1)).any()
-            is_never_data = value == how.ignored or value != value
-            if (found > zeros).any() and (is_never_data or not fills_a_row):
+            is_data = fills_a_row or (side == "left" and is_padded and side_of(zeros) == "right")
+            if (found > zeros).any() and (value == how.ignored or value != value or not is_data):
                 raise questions.which_pad(reading, value, side, usual)
 
 

@@ -45,7 +45,7 @@ def which_pad(store: Dense, value: Any, side: Side, usual: Any) -> Question:
     spelled = brief(value) if value == value else 'float("nan")'
     rows = np.flatnonzero(store.equals(value).any(axis=1))
     runs = "end" if side == "right" else "begin"
-    lines = "Rows" if store.batch_axis == 0 else "Read time first, rows"
+    lines = "Rows" if store.time_axis == 1 else f"With time on axis {store.time_axis}, rows"
     return Question(
         "unclear",
         f"{lines} {listed(rows)} {runs} in runs of {brief(value)}, which stands nowhere else. "
