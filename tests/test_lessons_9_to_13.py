@@ -57,10 +57,12 @@ def test_a_lesson_shows_every_pitfall_and_any_cell_can_be_run_again(number):
     [
         (9, [("a b", "c d"), ("e f", "g h"), ("i j", "k l")], 3),
         (10, ["a", "i"], 2),
+        (10, ["hello", "big", "a"], 0),  # sorted rows could also be read as time first
         (11, ["only one text here"], 1),
         (11, ["a", "b c d e f g", "a", "k k k"], 0),
         (12, [("Yes?", "no")], 1),
         (13, [("a b", "c"), ("d e", "f")], 2),
+        (13, [("a b c d e", "f g h"), ("b c d", "e f"), ("c", "d")], 0),
     ],
 )
 def test_right_code_stays_right_on_other_data_and_a_hidden_pitfall_is_named(number, own, hidden):
