@@ -4,6 +4,7 @@ Nothing is declared: the batch axis and the time axes show in how shapes change 
 """
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
@@ -134,7 +135,10 @@ def _divide(known: dict[Plan, int], axis: int, order: str, plan: Plan, array: An
     if order in ("by row", "joined"):
         return dict(zip(plan.rows, np.split(array, sizes.cumsum()[:-1], axis), strict=True))
     owners, steps = np.repeat(np.arange(count), sizes), np.concatenate([*map(np.arange, sizes)])
-    owners = owners[np.lexsort((-sizes[owners], steps))]
+    slots = np.arange(count)
+    if order == "packed" and (torch := sys.modules.get("torch")):  # whose sort is not stable
+        slots = torch.from_numpy(sizes).sort(descending=True).indices.argsort().numpy()
+    owners = owners[np.lexsort((slots[owners], steps))]
     return {row: array.compress(owners == i, axis) for i, row in enumerate(plan.rows)}
 
 
@@ -172,8 +176,10 @@ def _real_steps(name: str, results: Results, divide: Cut, sides: tuple) -> Itera
         found = divide(plan, result)
         for (row, piece), real in zip(found.items(), plan.mask(left), strict=False):
             for axis in times if sides else ():
-                if plan.given and piece.shape[axis] == plan.width:  # its mask may have holes
-                    piece = piece.compress(real, axis)
+                # The caller's own mask may have holes, or padding at both ends.
+                size = piece.shape[axis]
+                if plan.given and (size == plan.width or (size < plan.width and rates[axis] == 1)):
+                    piece = piece.compress(real[-size:] if left else real[:size], axis)
                 kept = min(piece.shape[axis], count(row, axis, extra))
                 start = (piece.shape[axis] - kept) * left
                 piece = piece[(slice(None),) * axis + (slice(start, start + kept),)]

@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     rows: tuple[Row, ...]
     width: int
     change: Literal["layout", "again", "real", "padding", "steps", "nudge", "others"] = "layout"
-    steps: tuple[range, ...] = ()  # of each row, to replace; 0 is its first real step
+    steps: tuple[range, ...] = ()  # the columns to replace, for each row
     nudge: float = 0  # the relative change to the real values
     training: bool = False
     given: Layout | None = None  # the caller's, if the rows stand as they do in that batch

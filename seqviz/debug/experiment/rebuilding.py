@@ -31,7 +31,7 @@ def _padded_rows(entry: Entry, layout: Layout) -> np.ndarray:
     return rows
 
 
-def jittered(steps: np.ndarray, share: Any) -> np.ndarray:
+def _jittered(steps: np.ndarray, share: Any) -> np.ndarray:
     """With each value moved up or down by a share of itself. Whole numbers may be ids, and stay."""
     if steps.dtype.kind != "f":
         return steps
@@ -75,11 +75,13 @@ class Rebuilder:
         """Refuse a batch whose data stands where it is said to be padded: it would go untested."""
         if _are_alike(values[self._padding]):
             return
-        if _are_alike(values[self.layout.mask]):
+        # Inverted, a full row is empty, and then no row is full.
+        is_emptied = not (self.layout.lengths.all() or self.layout.mask.all(1).any())
+        if is_emptied or _are_alike(values[self.layout.mask]):
             raise ValueError(
-                "The mask looks inverted: the steps that it calls real all hold one value, and "
-                "its padding varies.\nInvert it, or pass it by the other keyword: mask= is True "
-                "on real steps, and key_padding_mask= on padding."
+                "The mask looks inverted: what it calls padding varies, while its real steps are "
+                "all alike or a row has none.\nInvert it, or pass it by the other keyword: mask= "
+                "is True on real steps, and key_padding_mask= on padding."
             )
         if _are_alike(values[self._padding[:, ::-1]]):
             raise ValueError(
@@ -154,11 +156,11 @@ class Rebuilder:
         if plan.change == "padding" and entry is self.main:
             dense[~mask] = real[rng.integers(len(real), size=(~mask).sum())]
         if plan.change == "nudge" and is_content:
-            dense[mask] = jittered(real, plan.nudge)
+            dense[mask] = _jittered(real, plan.nudge)
         is_content |= plan.change == "real" and entry.role == "labels"
         if plan.change in ("real", "steps") and is_content:
             cells, picks = self._replacements(plan)
-            dense[cells] = jittered(real, rng.uniform(0.1, 0.5, real.shape))[picks]
+            dense[cells] = _jittered(real, rng.uniform(0.1, 0.5, real.shape))[picks]
         return dense
 
     def _replacements(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
@@ -166,8 +168,7 @@ class Rebuilder:
         chosen, dense = plan.mask(self.left), self._padded(self.main, plan)
         real = dense[chosen]
         if plan.steps:
-            steps = np.arange(plan.width) - self.left * (plan.width - plan.lengths[:, None])
-            chosen = np.array([np.isin(*pair) for pair in zip(steps, plan.steps, strict=True)])
+            chosen = np.array([np.isin(range(plan.width), columns) for columns in plan.steps])
         picks = np.random.default_rng(0).integers(len(real), size=chosen.sum())
         # Of two steps that differ, one differs from any other.
         within = tuple(range(1, real.ndim))

@@ -68,7 +68,7 @@ def feature_sizes(results: Results) -> Features:
     for _, each in leaves(results):
         first, *others = (getattr(result, "shape", ()) for result in each.values())
         if math.prod(first) > _LARGE and all(shape[-1:] == first[-1:] for shape in others):
-            found.add(first[-1])
+            found.update(first[-1:])
     return {size for size in found if size >= _LONG} - {plan.width for plan in results}
 
 

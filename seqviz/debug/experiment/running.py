@@ -14,7 +14,6 @@ from ..report import Finding, Report
 from .calling import Caller
 from .outputs import Output, generated, line_up
 from .plans import Plan
-from .rebuilding import jittered
 from .results import Features, Results, feature_sizes, folded, leaves, plain
 from .watching import Listener, Watch
 
@@ -133,7 +132,9 @@ class Runner:
         if "int" not in dtype_name(given) or "float" not in dtype_name(output):
             return None
         # Ids cannot be nudged, so their embeddings are.
-        nudged = like(output, jittered(to_numpy(output), nudge))
+        values = to_numpy(output)
+        signs = np.random.default_rng(0).integers(2, size=values.shape[-2:], dtype=np.int8)
+        nudged = like(output, values * np.array([1 - nudge, 1 + nudge], values.dtype)[signs])
         if hasattr(output, "_keras_mask"):
             nudged._keras_mask = output._keras_mask
         return nudged

@@ -37,7 +37,7 @@ def _before_the_change(output: Output, first: Plan, second: Plan) -> Cells:
     changed = dict(zip(second.rows, second.steps, strict=True))
     for row, _, a, b in _all_real(output, first, second) if output.kind == "steps" else ():
         if changed[row]:
-            stop = int(changed[row].start * output.rate)
+            stop = int((row.length - len(changed[row])) * output.rate)
             yield row, 0, a[:stop], b[:stop]
 
 
@@ -104,9 +104,13 @@ def _documents_alone(runner: Runner) -> list[Pair]:
 
 def _later_steps(runner: Runner) -> Iterator[Pair]:
     """Two cuts side by side cannot both fall on the border of a block."""
+    base = runner.base
     for share, more in ((0.5, 0), (0.5, 1), (0, 1)):
-        later = (range(max(1, int(n * share) + more), n) for n in runner.base.lengths.tolist())
-        yield from _changed(runner, change="steps", steps=tuple(later))
+        later = []
+        for length in base.lengths.tolist():
+            end = base.width if runner.left else length
+            later.append(range(end - length + max(1, int(length * share) + more), end))
+        yield base, base._replace(change="steps", steps=tuple(later))
 
 
 def _twice_in_training(runner: Runner) -> list[Pair]:

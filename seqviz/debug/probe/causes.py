@@ -1,7 +1,7 @@
 """The cause of a fault, where the trials and the layer in which it starts single one out."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from ...core.records.names import named
 from ..experiment.calling import MASKS, parameters_of
 from ..experiment.comparing import Difference, Experiment
 from ..experiment.trials import ALONE, FRESH, ORDER, OWN, PADS, TRAINING, WIDER, Trial
+from .layers import Culprit
 
 
 class Signs:
     """What was measured of one fault."""
 
     def __init__(
-        self, experiment: Experiment, trial: Trial, moved: list[Difference], culprit: Any
+        self, experiment: Experiment, trial: Trial, moved: list[Difference], culprit: Culprit
     ) -> None:
         self.experiment, self.trial, self.moved = experiment, trial, moved
         self.watch, self.left = experiment.runner.watch, experiment.runner.left
         self.kind = moved[0].output.kind
-        self.layer, _, self.through = culprit or (None, "", "")
+        self.layer, self.through = culprit.layer, culprit.through
         self.reads_padding = experiment.moved(PADS)
         self.is_rnn = is_a(self.layer, "RNNBase", "RNN", "Bidirectional")
         # The layer and those that hold it, innermost first.
@@ -45,7 +46,7 @@ def _attends(signs: Signs) -> bool:
 
 
 def _drops_out(signs: Signs) -> bool:
-    has_a_rate = signs.through == "output" and getattr(signs.layer, "dropout", 0)
+    has_a_rate = signs.through == "output" and getattr(signs.layer, "dropout", None)
     return signs.starts_in("Dropout") or bool(has_a_rate)
 
 

@@ -25,7 +25,7 @@ from ..experiment.trials import (
 from ..report import Finding
 from . import causes
 from .causes import Cause, Signs
-from .layers import LayerSearch
+from .layers import Culprit, LayerSearch
 from .training import Training
 
 # Trials that show one and the same fault, the most telling first, and its possible causes.
@@ -69,16 +69,18 @@ def _located(experiment: Experiment, trial: Trial, table: tuple) -> Located:
     culprit = LayerSearch(experiment.runners[trial], trial, worst).culprit()
     signs = Signs(experiment, trial, moved, culprit)
     cause = next((cause for cause in table if cause.applies(signs)), causes.UNKNOWN)
+    if cause.code == "unsorted":  # the layers after a sort differ, but are not at fault
+        culprit = Culprit()
     rows = sources_of(d.row for d in moved)
     whose = f" of rows {listed(rows)}" if rows else ""
     words = [f"The {moved[0].output.name}{whose} differs {trial.when}."]
-    if culprit:
+    if culprit.name:
         kind = printable(type(culprit.layer).__name__)
         name = culprit.name if culprit.name == kind else f"{culprit.name} ({kind})"
         words.append(_THROUGH[culprit.through].format(name))
     for name in experiment.runner.caller.left_out[:1]:
         words.append(f"The optional {name!r} was not passed: a lambda can pass it.")
-    return Located(_error(trial.code, words, cause, rows), trial, culprit and culprit.name)
+    return Located(_error(trial.code, words, cause, rows), trial, culprit.name)
 
 
 def _error(code: str, words: list[str], cause: Cause, rows: tuple[int, ...] = ()) -> Finding:

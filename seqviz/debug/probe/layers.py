@@ -23,9 +23,9 @@ Visit = tuple[int, int]  # a layer's id, and which of its calls
 class Culprit(NamedTuple):
     """`through` is where the difference shows: in the output, the input too, or only the state."""
 
-    layer: Any
-    name: str
-    through: str
+    layer: Any = None
+    name: str | None = None
+    through: str = ""
 
 
 class Differing(NamedTuple):
@@ -43,15 +43,16 @@ class LayerSearch:
         self.runner, self.watch, self.trial = runner, runner.watch, trial
         self.difference, (self.first, self.second) = difference, difference.pair
 
-    def culprit(self) -> Culprit | None:
+    def culprit(self) -> Culprit:
+        """An empty one, if no layer differs."""
         if not any(map(self.watch.name, self.watch.ran.values())):
-            return None
+            return Culprit()
         self.recorded = self._visits(self.second, lambda visit, *values: plain(values))
         seen = self._visits(self.first, self._differing)
         # A cell that runs once a step cannot be matched call by call.
         uneven = {key for key, _ in seen.keys() ^ self.recorded.keys()}
         visits = [visit for visit in seen if visit[0] not in uneven]
-        found, arrived, states = None, self.difference.values[0], []
+        found, arrived, states = Culprit(), self.difference.values[0], []
         for visit, following in zip(visits, [*visits[1:], None], strict=False):
             given, made, state = seen[visit]
             # Rotary positions differ, but what follows them sees only their distances.

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ...core.wording import count
 from ...drawing.scene import Face, Ink, Scene, prose, stack, unspoken
 from ...drawing.views.grid import grid
 from ...drawing.views.spelling import Vocab, spell_value
@@ -114,7 +113,10 @@ def _two_lines(difference: Difference, texts: list[list[str]], columns: list[str
     """The values of two calls, one above the other."""
     inks: list[Ink] = ["muted" if a == b else "fault" for a, b in zip(*texts, strict=True)]
     faces = [[Face(text, ink) for text, ink in zip(line, inks, strict=True)] for line in texts]
-    names = [f"{count(len(plan.rows), 'row')} of {plan.width}" for plan in difference.pair]
+    first, second = difference.pair
+    names = [f"{first.width} columns", f"{second.width} columns"]
+    if len(second.rows) < len(first.rows):
+        names = ["in the batch", "alone"]
     return grid(faces, names, columns)
 
 

@@ -10,7 +10,6 @@ from ...core.masks.visibility import ANY, PAD, Visibility
 from ...core.wording import listed, printable
 from ..experiment.comparing import Experiment
 from ..experiment.outputs import sources_of
-from ..experiment.plans import Plan
 from ..experiment.results import leaves
 from ..experiment.running import Runner
 from ..experiment.tolerance import Tolerance
@@ -103,14 +102,9 @@ class Measurement:
         is_real = self.lines & real.any(1, keepdims=True)
         self.owners = np.where(is_real, owners if output.kind == "steps" else ANY, PAD)
 
-    def _changing(self, blocks: Sequence[range]) -> Plan:
-        """The plan that replaces these columns, a range for each row."""
-        firsts = (self.base.width - self.base.lengths) * self.runner.left
-        steps = (range(b.start - n, b.stop - n) for b, n in zip(blocks, firsts, strict=True))
-        return self.base._replace(change="steps", steps=tuple(steps))
-
-    def _moves(self, plan: Plan) -> np.ndarray:
-        """Shape (rows, queries): how far each output is from the base's. The result is not kept."""
+    def _moves(self, blocks: Sequence[range]) -> np.ndarray:
+        """Shape (rows, queries): how far each output moves if these columns of each row change."""
+        plan = self.base._replace(change="steps", steps=tuple(blocks))
         moves = np.zeros(self.lines.shape)
         if not self.runner.run(plan):
             self.experiment.skipped.setdefault(
@@ -133,7 +127,7 @@ class Measurement:
         sources = np.array(self.base.sources)
         for source in sources if len(sources) > 1 else ():
             whole_row = [range(self.base.width if other == source else 0) for other in sources]
-            moved = self._moves(self._changing(whole_row)).any(1)
+            moved = self._moves(whole_row).any(1)
             if mixed := sources[moved & (sources != source)].tolist():
                 message = (
                     f"Changing row {source} moves row {mixed[0]}. The rows were then changed "
@@ -149,7 +143,7 @@ class Measurement:
         self.blocks = np.full(self.documents.shape, -1)  # of each step, unless it was not changed
         self.moves = np.zeros((*self.lines.shape, max(map(len, cuts))), np.float32)
         for column, blocks in enumerate(zip_longest(*cuts, fillvalue=range(0))):
-            self.moves[..., column] = self._moves(self._changing(blocks))
+            self.moves[..., column] = self._moves(blocks)
             for i, block in enumerate(blocks):
                 self.blocks[i, block] = column
         if not self.moves.any():

@@ -222,7 +222,6 @@ FAULTS = {
         partial(sorted_by_hand, undo=lambda order: slice(None)),
         partial(sorted_by_hand, undo=torch.argsort),
         "unsorted",
-        "gru",
     ),
     "M26 h_n reshaped": Fault(
         lambda m, x, n: m.both_ways(pack(x, n))[1].reshape(len(x), -1),
@@ -239,13 +238,11 @@ FAULTS = {
         partial(sorted_by_hand, undo=lambda order: order),
         partial(sorted_by_hand, undo=torch.argsort),
         "unsorted",
-        "gru",
     ),
     "steps sorted twice": Fault(
         lambda m, x, n: m.both_ways(x[order := n.argsort()])[0][order],
         lambda m, x, n: packed(m.both_ways, x[order := n.argsort()], n[order])[order.argsort()],
         "unsorted",
-        "both_ways",
     ),
     "max over the padding": Fault(
         lambda m, x, n: (-x.abs()).amax(1),

@@ -52,16 +52,18 @@ def test_an_unmasked_maximum_that_shows_in_one_row():
     assert "1 of 32 sequences" in str(report) and "#13" in str(report)
 
 
-def test_padding_at_both_ends_stays_where_it_is():
+@pytest.mark.parametrize("steps", [slice(None), slice(-1), slice(1, None)])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_padding_at_both_ends_stays_where_it_is(steps, side):
     x, mask = cases.batch((7, 7))[0], torch.tensor([[0, 0, 1, 1, 1, 0, 0], [1, 1, 1, 1, 1, 1, 0]])
-    x = x * mask[..., None]
+    x, how = x * mask[..., None], {"mask": mask, "side": side}
 
     def model(x, attention_mask, counted):
         columns = attention_mask.cumsum(1) - 1 if counted else torch.arange(x.size(1))
-        return x + m.positions(columns.clamp(min=0))
+        return (x + m.positions(columns.clamp(min=0)))[:, steps]
 
-    assert sv.probe(lambda x, attention_mask: model(x, attention_mask, True), x, mask=mask).ok
-    wrong = sv.probe(lambda x, attention_mask: model(x, attention_mask, False), x, mask=mask)
+    assert sv.probe(lambda x, attention_mask: model(x, attention_mask, True), x, **how).ok
+    wrong = sv.probe(lambda x, attention_mask: model(x, attention_mask, False), x, **how)
     assert faults(wrong) == ["depends-on-batch"]
 
 
@@ -70,6 +72,10 @@ def test_the_padding_keeps_what_it_holds():
     x[3, 6] = torch.nan
     report = sv.probe(lambda x, n: (x * real(x, n)[..., None]).sum(1), x, n)
     assert (report.findings[0].cause, report.findings[0].rows) == ("nan", (3,))
+
+
+def test_packed_data_of_many_rows_with_ties_is_lined_up():
+    assert sv.probe(lambda x, n: cases.pack(x, n).data, *cases.batch([3, 5, 4, 5] * 8)).ok
 
 
 def calls_of(x, n, **options):

@@ -36,7 +36,7 @@ def test_left_padding_is_drawn_on_the_left():
 def test_a_loss_is_drawn_as_its_two_values():
     x = np.array([[1.5, 2.5, 3.5, 4.5], [1.5, 0, 0, 0], [2.5, 2.5, 0, 0], [1.5, 1.5, 1.5, 0]])
     text = str(sv.probe(lambda x: x.mean(), x))
-    assert re.search(rf"4 rows of 4 +{x.mean():.4g}\s+4 rows of 12 +{x.mean() / 3:.4g}", text), text
+    assert re.search(rf"4 columns +{x.mean():.4g}\s+12 columns +{x.mean() / 3:.4g}", text), text
 
 
 def test_rows_that_were_cut_say_so():
@@ -105,7 +105,9 @@ def test_generated_tokens_are_shown_as_two_texts():
     words = ["<pad>", *(f"word{i}" for i in range(1, 12))]
     ids = torch.tensor([[7, 6, 0, 0], [4, 9, 8, 5]])
     report = sv.probe(lambda ids: torch.cat([ids, ids[:, -1:] + 1], 1), ids, vocab=words)
-    assert re.search(r"word6 +word1\n.* word6 +word7\n", str(report)), str(report)
+    assert re.search(r"in the batch .* word6 +word1\s+alone .* word6 +word7\s", str(report)), str(
+        report
+    )
 
 
 @pytest.mark.parametrize("tool", [sv.probe, sv.influence])
@@ -152,6 +154,12 @@ def test_an_inverted_mask_or_a_wrong_side_is_refused(tool, pad):
     with pytest.raises(ValueError, match="side="):
         tool(torch.tanh, ids, [2, 4, 1], side="left")
     assert tool(model, batch, key_padding_mask="mask").ok
+
+
+def test_an_inverted_mask_is_refused_though_the_padding_holds_noise():
+    x, n = cases.batch()
+    with pytest.raises(ValueError, match="inverted"):
+        sv.probe(torch.tanh, x + torch.rand(x.shape), mask=~cases.real(x, n))
 
 
 def test_lengths_that_disagree_with_the_mask_are_not_passed():
@@ -205,3 +213,5 @@ def test_a_layers_name_and_error_stay_text(name):
     model.add_module(name, type(name, (nn.Softmax,), {})(1))
     for report in (sv.probe(model, *cases.batch()), sv.probe(refuse, *cases.batch())):
         assert not report.ok and str(report).replace("\n", "").isprintable()
+    refused = sv.probe(lambda **batch: 1 / 0, {"input_ids": SHORT, name: SHORT})
+    assert str(refused).replace("\n", "").isprintable()

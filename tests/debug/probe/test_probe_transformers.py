@@ -96,6 +96,16 @@ def test_packed_documents():
     assert judged(llama, right | ones)[0] == "document-mask"
 
 
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+def test_the_fix_for_packed_documents_gives_each_its_logits_alone(attention):
+    llama = tiny("llama", attn_implementation=attention)
+    batch = dict(transformers.DataCollatorWithFlattening()([{"input_ids": row} for row in ROWS]))
+    fix = sv.probe(llama, batch).findings[0].fix
+    assert "no attention_mask, and use_cache=False" in fix
+    alone = torch.cat([llama(torch.tensor([row])).logits for row in ROWS], 1)
+    torch.testing.assert_close(llama(**batch, use_cache=False).logits, alone)
+
+
 @pytest.mark.parametrize("label_pad", [-100, 0])
 def test_the_padding_of_a_translations_targets_is_varied_too(label_pad):
     torch.manual_seed(0)

@@ -187,6 +187,11 @@ def test_attention_over_the_batch_axis_is_not_blamed_on_statistics():
     assert report.findings[0].cause == "rows-mixed"
 
 
+def test_batch_norm_in_training_mode_is_named():
+    report = probed(lambda m, x, n: cases.over_time(m.batch_norm.train(), x))
+    assert (report.layer, report.findings[0].cause) == ("batch_norm", "batch-statistics")
+
+
 def test_a_constant_output_shows_nothing():
     for fn in (lambda m, x, n: m.linear(0 * x), lambda m, x, n: (mean(x, n) < 99).long()):
         report = probed(fn)
