@@ -24,7 +24,8 @@ course.play(draw, side=["right", "left"])"""
 DEMO = "sv.explore(['Anna', 'Bo', 'Carlos', 'Dmitri'], view='packed', large=True)"
 BIG = "import numpy as np\nids = np.random.RandomState(0).randint(1, 30_000, (512, 256))"
 # The share of the picture's own size at which it is shown, or 0 if any of it is out of sight.
-SHOWN = """svg => {
+SHOWN = """widget => {
+    const svg = widget.querySelector('svg.seqviz');
     const box = svg.firstElementChild.nextElementSibling.getBoundingClientRect();
     const holds = (outer) => box.top >= outer.top - 1 && box.bottom <= outer.bottom + 1;
     const windows = [svg.parentElement, svg.closest('.jp-WindowedPanel-outer')];
@@ -72,12 +73,17 @@ def press(widget, name):
     widget.get_by_role("button", name=name, exact=True).click()
 
 
+def handle(widget, slider):
+    """Under ipywidgets 7 a slider has no role to be found by."""
+    return widget.locator(f".widget-slider [aria-label='{slider}']")
+
+
 def cell_types(page):
     return page.evaluate(f"[...{NOTEBOOK}.model.cells].map(cell => cell.type)")
 
 
 def wait_until(locator, condition):
-    """`condition` is a JavaScript function of the element, which a redraw may replace."""
+    """`condition` is a JavaScript function of the element."""
     for _ in range(300):
         if locator.evaluate(condition):
             return
@@ -159,7 +165,7 @@ def test_tokens_travel_on_request(page):
 
 def at_step(explorer, step):
     for _ in range(step + 1):
-        explorer.get_by_role("slider", name="Time step").press("ArrowRight")
+        handle(explorer, "Time step").press("ArrowRight")
     expect(picture(explorer)).to_contain_text(f"At t{step} ")
 
 
@@ -188,7 +194,7 @@ def test_a_click_anywhere_in_the_widget_keeps_the_keys_there(page, target, acros
     page.keyboard.press("m")
     assert cell_types(page) == before
     if "slider" in target:
-        expect(explorer.get_by_role("slider", name="Time step")).to_be_focused()
+        expect(handle(explorer, "Time step")).to_be_focused()
 
 
 def test_during_play_a_token_keeps_the_focus_and_the_tokens_travel_all_the_way(page):
@@ -218,8 +224,8 @@ def test_letters_are_legible_and_all_in_sight(page, source):
     if source == "sv.explore(ids)":
         explorer.get_by_label("Zoom to cells").check()
         expect(picture(explorer)).to_contain_text("of 512 rows")
-    picture(explorer).evaluate("svg => svg.parentElement.scrollIntoView({block: 'nearest'})")
-    wait_until(picture(explorer), f"svg => ({SHOWN})(svg) > 0.82")
+    explorer.locator(".seqviz-image").evaluate("box => box.scrollIntoView({block: 'start'})")
+    wait_until(explorer, f"widget => ({SHOWN})(widget) > 0.82")
 
 
 def test_a_zoom_at_the_end_of_its_sliders_is_a_full_window(page):
@@ -228,7 +234,7 @@ def test_a_zoom_at_the_end_of_its_sliders_is_a_full_window(page):
     expect(picture(explorer)).to_contain_text("of 512 rows")
     cells = explorer.locator(".sv-token").count()
     for name in ("First row", "First step"):
-        explorer.get_by_role("slider", name=name).press("End")
+        handle(explorer, name).press("End")
     expect(explorer.locator(".sv-token[aria-label*='[511, 255]']")).to_be_visible()
     assert explorer.locator(".sv-token").count() == cells > 100
 
@@ -260,7 +266,7 @@ def test_the_picture_fits_the_window(page, height, source, view, last_panel):
     explorer.get_by_label("View").focus()
     explorer.get_by_label("View").select_option(view)
     expect(picture(explorer)).to_contain_text(last_panel)
-    wait_until(picture(explorer), f"svg => ({SHOWN})(svg) > 0.8")
+    wait_until(explorer, f"widget => ({SHOWN})(widget) > 0.8")
     expect(explorer.get_by_label("View")).to_be_in_viewport()
     page.set_viewport_size({"width": 1366, "height": 768})
 
