@@ -36,8 +36,11 @@ def lesson_page(lesson: Path, images: Path, recordings: dict[str, list[str]]) ->
         else:
             prose = _SENTENCE_ON_NBVAL.sub("", _ONLY_IN_JUPYTER.sub("", cell.source))
             cell.source = with_page_links(prose)
-    link = f'<a href="downloads/{lesson.name}" download>Download this notebook</a>'
-    notebook.cells = [*fold_answers(notebook.cells), new_markdown_cell(f"<p>{link}</p>")]
+    download = new_markdown_cell(
+        f'<p><a href="downloads/{lesson.name}" download>Download this notebook</a>, '
+        'and <a href="download.html">the package that it needs</a>.</p>'
+    )
+    notebook.cells = [*fold_answers(notebook.cells), download]
     return notebook
 
 
