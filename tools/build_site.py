@@ -42,6 +42,7 @@ LESSONS = sorted(
     path for path in ROOT.glob("notebooks/*.ipynb") if re.fullmatch("[a-z0-9_]+", path.stem)
 )
 MOST_BYTES = 100_000_000
+_MOVED = {"../README.md": "index.md", "../CHANGELOG.md": "CHANGELOG.md", "docs/": ""}
 _NO_SLIDES = (
     '<!doctype html><html lang="en"><meta charset="utf-8"><title>Slides</title>'
     "<p>This site was built without its slides, which need PyTorch and npm. "
@@ -71,14 +72,16 @@ def manual_pages() -> list[Path]:
     """In the order of the README's last link to each, which is its table of the manual."""
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     pages = sorted((ROOT / "docs").glob("*.md"))
-    return sorted(pages, key=lambda page: readme.rfind(f"(docs/{page.name}") % len(readme))
+    pages.sort(key=lambda page: readme.rfind(f"(docs/{page.name}") % len(readme))
+    return [*pages, ROOT / "CHANGELOG.md"]
 
 
 def manual_page(page: Path, folder: Path) -> str:
     text = with_page_links(page.read_text(encoding="utf-8"))
     if page.stem == "troubleshooting":
         text = errors.troubleshooting_page(text)
-    text = text.replace("](../README.md", "](index.md")
+    for link, on_the_site in _MOVED.items():
+        text = text.replace(f"]({link}", f"]({on_the_site}")
     to_the_deck = r"\[([^\]]+)\]\(\.\./tools/slides/deck\.md\)"
     text = re.sub(to_the_deck, r'<a href="slides/index.html">\1</a>', text)
     # Any other file of the repository becomes a download.
