@@ -151,6 +151,7 @@ def draw_marked(batch: Batch, found: FindingsByField, options: Options, title: s
         if codes := dict.fromkeys(finding.code for finding in drawn if finding.level == level):
             words = f"{level.capitalize()}: {', '.join(codes)}"
             legend.append(unspoken(prose(words, "strong", ink)))
+    options = replace(options, zoom_hint="To see more, use sv.show with rows= and times=.")
     each = _focused(batch, [marks_on(field, found[field.path]) for field in batch.fields], options)
     return stack(draw(batch, each, title), *legend, gap=6)
 

@@ -103,14 +103,18 @@ def folded(
             (first,) = words(span[:1])
             pieces.append([_with_text(first, first.face.text.replace("1", f"{len(span):,}", 1))])
         elif len(span) > 2 * kept + 3:
-            start = words(span[:kept])
-            fold = [_with_text(word, f" … {len(span) - 2 * kept:,} … ") for word in start[-1:]]
-            pieces.append(start + fold + words(span[-kept:]))
+            fold = f" … {len(span) - 2 * kept:,} … "
+            between = [_with_text(first, fold) for first in words(span[kept : kept + 1])]
+            pieces.append(words(span[:kept]) + between + words(span[-kept:]))
         else:
             pieces.append(words(span))
     if left_out:
-        text = f"… {sum(map(len, left_out)):,} in {len(left_out):,} spans …"
-        pieces.insert(ends, [Word(Face(text, tint=0.1), left_out[0].start)])
+        start, stop = left_out[0].start, left_out[-1].stop
+        face = Face(f"… {stop - start:,} in {len(left_out):,} spans …", tint=0.1)
+        for ink, cells in reversed(visible.options.marks.items()):
+            if cells[row, start:stop].any():
+                face = face._replace(ink=ink, marked=True)
+        pieces.insert(ends, [Word(face, start)])
     has_spaces = any("␣" in one.face.text for piece in pieces for one in piece)
     glue, room = "" if has_spaces else " ", visible.options.width - 180
     return [one for piece in pieces if piece for one in _run_together(piece, glue, room)]

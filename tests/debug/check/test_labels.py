@@ -208,6 +208,13 @@ def test_an_id_that_no_embedding_has(value, level):
     assert faults(sv.check(text(pad=value), pad=value)) == {}
 
 
+def test_a_fault_among_many_documents_is_marked_on_the_fold_that_hides_it():
+    batch = transformers.DataCollatorWithFlattening()(items([ROWS[1]] * 200))
+    batch["labels"][0, 800] = batch["input_ids"][0, 800]
+    report = sv.check(batch)
+    assert set(faults(report)) == {"labels-cross-documents"} and "spans …«" in str(report)
+
+
 def test_positions_that_run_on_across_documents():
     batch = {**OFFSETS, "position_ids": torch.arange(16)[None]}
     assert faults(sv.check(batch)) == {"positions-run-on": ("warning", (0,))}
