@@ -14,9 +14,7 @@ from .labels import are_masked_lm
 from .marks import FindingsByField
 
 
-class Row(NamedTuple):
-    """One to show."""
-
+class ShownRow(NamedTuple):
     name: str
     batch: Batch
     place: int  # in that batch
@@ -41,8 +39,8 @@ class Tally:
         self.totals = Counter[str]()
         self.lengths, self.trained = Counter[int](), Counter[int]()  # how many rows have so many
         self.kinds = Counter[str]()  # of the labels, in the batches that score something
-        self.shortest: Row | None = None
-        self.longest: Row | None = None
+        self.shortest: ShownRow | None = None
+        self.longest: ShownRow | None = None
         self.trains_a_stop = False
         self.tokens = 0  # among which the unknown ones were counted
         self._least, self._most = math.inf, (0, False)
@@ -66,12 +64,14 @@ class Tally:
                 self.tokens += int(np.count_nonzero(ids.layout.mask))
         if min(lengths) < self._least:
             self._least = min(lengths)
-            self.shortest = Row("The shortest row", batch, lengths.index(self._least), first_row)
+            self.shortest = ShownRow(
+                "The shortest row", batch, lengths.index(self._least), first_row
+            )
         # Of equally long rows, keep one that may have been cut.
         length, is_open, row = max((n, not ends[row], row) for row, n in enumerate(lengths))
         if (length, is_open) > self._most:
             self._most = length, is_open
-            self.longest = Row("One of the longest", batch, row, first_row)
+            self.longest = ShownRow("One of the longest", batch, row, first_row)
         self.lengths.update(lengths)
         self.totals["padding"] += len(lengths) * layout.width - sum(lengths)
 

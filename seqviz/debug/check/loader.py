@@ -15,7 +15,7 @@ from ...core.wording import count, listed
 from ..progress import MOST_NOTES, first_notes, walk
 from ..report import LEVELS, Finding
 from .batch import Given, caveats, examine, findings_of, verdict
-from .counts import Row, Tally, counted_field
+from .counts import ShownRow, Tally, counted_field
 from .marks import FindingsByField, from_fault
 
 # A masked language model's few labels can look like any of these in one batch.
@@ -35,7 +35,7 @@ class Merged:
 
     example: Finding
     number: int  # of the batch that has it
-    shown: Row | None
+    shown: ShownRow | None
     rows: list[int] = field(default_factory=list)
     batches: int = 0
 
@@ -59,7 +59,7 @@ class LoaderCheck:
         self._merged: dict[str, Merged] = {}
         self._caveats: dict[str, None] = {}
         self.batches = self.rows = 0
-        self._typical: Row | None = None
+        self._typical: ShownRow | None = None
         self._total, limit = announced_length(loader), batch_limit(loader, max_batches)
         with saved_state(loader):
             for _ in walk(self._add, loader, self._total, limit, "check"):
@@ -87,11 +87,11 @@ class LoaderCheck:
         self.verdict = verdict(self.findings, self._typical and self._typical.batch)
         self.caveats = first_notes(self._caveats)
 
-    def shown_rows(self) -> list[Row]:
+    def shown_rows(self) -> list[ShownRow]:
         """A row with the gravest fault takes the place of the typical one. None comes twice."""
         faulty = self.merged[0].shown if self.merged else None
         rows = filter(None, [self.tally.shortest, faulty or self._typical, self.tally.longest])
-        shown: dict[int, Row] = {}
+        shown: dict[int, ShownRow] = {}
         for row in rows:
             if row is faulty or row.first_row + row.place not in shown:
                 shown[row.first_row + row.place] = row
@@ -114,7 +114,7 @@ class LoaderCheck:
             if not self._typical or self.batches == (self._total or 0) // 2:
                 by_length = np.argsort(counted.layout.lengths)
                 place = int(by_length[len(by_length) // 2])
-                self._typical = Row("A row from the middle", batch, place, self.rows)
+                self._typical = ShownRow("A row from the middle", batch, place, self.rows)
         self.rows += len(batch.main.layout.lengths)
 
     def _merge(self, findings: list[Finding], batch: Batch | None, marked: FindingsByField) -> None:
@@ -124,7 +124,7 @@ class LoaderCheck:
             own = finding.rows if finding.level != "note" else ()  # or they would be most rows
             rows.setdefault(code, set()).update(own)
             if batch and own:
-                shown = Row(f"A row flagged {code}", batch, own[0], self.rows, marked)
+                shown = ShownRow(f"A row flagged {code}", batch, own[0], self.rows, marked)
             old = self._merged.setdefault(code, Merged(finding, self.batches, shown))
             if LEVELS.index(finding.level) < LEVELS.index(old.example.level):
                 old.example, old.number, old.shown = finding, self.batches, shown

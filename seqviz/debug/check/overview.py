@@ -29,7 +29,7 @@ from ...drawing.views.labels import LEGEND, trained_ends, underlining
 from ...drawing.views.text_rows import FOLDS, Word, flow, folded
 from ...drawing.views.visible import VisibleCells
 from .batch import INKS, marks_on
-from .counts import Row, Tally, counted_field, trained_in
+from .counts import ShownRow, Tally, counted_field, trained_in
 from .loader import LoaderCheck
 
 _BAR, _PITCH = 170, 26
@@ -131,7 +131,7 @@ def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
     return drawing(items, _SPREAD, floor + 20, words)
 
 
-def _row(row: Row, tally: Tally, options: Options) -> Scene:
+def _row(row: ShownRow, tally: Tally, options: Options) -> Scene:
     """Under its figures. Of two inputs, or a source and its targets, both are drawn."""
     batch, labels, field = row.batch, row.batch.labels, counted_field(row.batch)
     noun = "token" if field.holds_ids else "step"

@@ -461,8 +461,12 @@ def test_a_right_batch_from_a_real_collator_has_no_fault(name, rows, vocab):
     ):
         vocab = VOCAB  # those are real faults
     batch = COLLATORS[name](rows, vocab)
-    for how in ({}, {"vocab": vocab}):
-        assert faults(report := sv.check(batch, **how)) == {}, report
+    assert faults(report := sv.check(batch, vocab=vocab)) == {}, str(report)
+    # Without the tokenizer or a mask, a pad id other than 0 may be asked about.
+    may_ask = vocab.pad_token_id != 0 and "attention_mask" not in batch
+    assert set(faults(report := sv.check(batch))) <= ({"unclear"} if may_ask else set()), str(
+        report
+    )
 
 
 @pytest.mark.parametrize("vocab", [VOCAB, VOCABS[1], PAD_IS_END])
