@@ -31,7 +31,7 @@ from .recorder.cache import missing_frameworks, recorded
 from .recorder.frames import FOLDER as FRAMES
 from .recorder.lesson import INDEX, cells_to_run
 from .site import downloads, errors
-from .site.lessons import lesson_page, picture, with_page_links
+from .site.lessons import lesson_page, picture, pixel_width, with_page_links
 from .slides.page import DECK, NO_REVEAL, REVEAL, write_page
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -86,8 +86,15 @@ def manual_page(page: Path, folder: Path) -> str:
     text = re.sub(to_the_deck, r'<a href="slides/index.html">\1</a>', text)
     # Any other file of the repository becomes a download.
     text = text.replace("](../", f"]({Path(os.path.relpath(ROOT, folder)).as_posix()}/")
+    text = re.sub(r"!\[(.*)\]\((images/.*\.png)\)", _at_half_size, text)
     image = r'<img src="([^"]+)" width="(\d+)" alt="([^"]*)">'
     return re.sub(image, lambda found: picture(found[1], found[3], found[2]), text)
+
+
+def _at_half_size(image: re.Match[str]) -> str:
+    """Markdown gives an image no width, and ours are drawn at twice their size."""
+    alt, source = image.groups()
+    return picture(source, escape(alt), pixel_width((ROOT / "docs" / source).read_bytes()) // 2)
 
 
 def moving_picture(folder: Path) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import re
-import struct
 from html import escape
 from pathlib import Path
 
@@ -49,6 +48,10 @@ def picture(source: str, alt: str, width: int | str) -> str:
     return f'<div class="picture"><img src="{source}" alt="{alt}" style="--width: {width}px"></div>'
 
 
+def pixel_width(png: bytes) -> int:
+    return int.from_bytes(png[16:20])  # from its header
+
+
 def with_page_links(text: str) -> str:
     """Lessons and manual lie side by side here, and Sphinx writes anchors in lower case."""
     text = text.replace("](../notebooks/", "](")
@@ -66,8 +69,7 @@ def _show_pictures(cell: NotebookNode, stem: Path) -> None:
         if "image/png" in data:
             file = stem.with_name(f"{stem.name}-{number}.png")
             file.write_bytes(png := base64.b64decode(data["image/png"]))
-            (pixels,) = struct.unpack(">I", png[16:20])
-            width = output.metadata.get("image/png", {}).get("width", pixels)
+            width = output.metadata.get("image/png", {}).get("width", pixel_width(png))
             text = data.get("text/plain", "")
             alt = cell.metadata.get("alt", text) if text.startswith("<Figure") else text
             output.data = {"text/html": picture(f"images/{file.name}", escape(alt), width)}
