@@ -8,7 +8,6 @@ import nbformat
 import pytest
 
 LESSONS = sorted((Path(__file__).parents[1] / "notebooks").glob("[0-9][0-9]_*.ipynb"))[1:]
-LESSONS = [path for path in LESSONS if "**Time:**" in path.read_text(encoding="utf-8")]
 TIMES = re.compile(r"\*\*Time:\*\* about (\d+) minutes, and (\d+) more for the exercises\.")
 LONGEST_MAIN_LINE = 25
 SKIPPABLE = ("## Pitfall", "## Play", "## Exercises", "## Going further")

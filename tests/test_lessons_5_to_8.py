@@ -19,7 +19,9 @@ NO_TRAINING = {
 
 
 def lesson(number, changes=None, twice=False):
-    return run(next(FOLDER.glob(f"{number:02}_*.ipynb")), changes, twice)
+    names, text = run(next(FOLDER.glob(f"{number:02}_*.ipynb")), changes, twice)
+    assert "Which reading is right?" not in text
+    return names, text
 
 
 @pytest.fixture(autouse=True, scope="module")
