@@ -112,6 +112,11 @@ READINGS = {
     "stated classes": ((NOISY, LENGTHS), {"roles": {1: "labels"}}, [4, 4, 4]),
     "the sizes of images": ({**TEXT, "image_grid_thw": IDS[:2, :3]}, {}, [2, 4, 3]),
     "texts": ({"text": ["ab", "c"], "label": [0, 1]}, {}, [2, 1]),
+    "batch-first targets beside time-first scores": (
+        {"log_probs": NOISY.transpose(0, 1), "input_lengths": LENGTHS, "targets": IDS[:, :2] % 7},
+        {"key": "targets", "side": "left", "pad": 0},
+        [1, 2, 2],
+    ),
     "stated lengths": ((NOISY, LENGTHS), {"roles": {1: "lengths"}}, [2, 4, 3]),
     "a mask that is stated to be none": (
         {"x": NOISY, "mask": MASK},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..frameworks import is_array
-from ..reading import ReadOptions
+from ..reading import Field, ReadOptions
 from ..sequences.rows import are_torch_vectors
 from ..structure import size
 from .entries import RawEntry
@@ -37,10 +37,11 @@ def _vote(entry: RawEntry, first: int, second: int) -> bool | None:
     return None
 
 
-def following(entry: RawEntry, rows: int | None, how: ReadOptions) -> ReadOptions:
-    """The options for a later field, which must have as many rows as the main one."""
+def following(entry: RawEntry, earlier: Field, how: ReadOptions) -> ReadOptions:
+    """The options for a later field, which must have as many rows as the earlier one."""
     if entry.rank < 3:
         how = replace(how, time_axis=None)
-    if how.time_axis is None and entry.shape and entry.shape[:2].count(rows) == 1:
-        return replace(how, batch_first=entry.shape[0] == rows)
+    rows, sizes = len(earlier.layout.lengths), (entry.shape or ())[:2]
+    if how.time_axis is None and not earlier.faults and sizes.count(rows) == 1:
+        return replace(how, batch_first=sizes[0] == rows)
     return how

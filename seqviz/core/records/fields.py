@@ -30,9 +30,8 @@ class FieldReader:
     def __init__(self, entries: list[RawEntry], wanted: list[RawEntry], how: ReadOptions) -> None:
         """Only the `wanted` entries, which are the main one or those of `key`, are asked about."""
         self._entries, self._wanted, self._how = entries, wanted, how
-        self._rows: int | None = None
         self.fields: dict[RawEntry, Field] = {}
-        self.notes: list[str] = []
+        self.notes: dict[RawEntry, str] = {}  # on those that were left out
 
     @property
     def leads(self) -> list[RawEntry]:
@@ -79,8 +78,7 @@ class FieldReader:
 
     def _as_long_as(self, entry: RawEntry, lead: Field) -> Field | None:
         """Rows that know their own lengths, if those are the lead's."""
-        how = replace(self._how, time_axis=None if entry.rank < 3 else self._how.time_axis)
-        field = self._tried(entry, how, unpadded=True)
+        field = self._tried(entry, following(entry, lead, self._how), unpadded=True)
         if field is None or not np.array_equal(field.layout.lengths, lead.layout.lengths):
             return None
         if not np.array_equal(field.layout.mask, lead.layout.mask):
@@ -91,18 +89,14 @@ class FieldReader:
         """The entry as a lead, or None if it is no sequence or is left out."""
         first = next(iter(self.fields.values()), None)
         is_wanted = entry in self._wanted
-        how = self._how
-        if first and not (is_wanted and how.has_axes):
-            how = following(entry, self._rows, how)
+        how = following(entry, first, self._how) if first else self._how
         is_ragged = first is not None and not first.axes and not is_wanted
         field = self._tried(entry, self._with_pad(entry, first, how), unpadded=is_ragged)
         if field is None or (first and not is_wanted and _is_no_sequence(entry, field, first)):
             return None
         if first and field.question and not is_wanted:
-            self.notes.append(f"Left out {label_of(entry.path)}, which is not clear: pass key=.")
+            self.notes[entry] = f"Left out {label_of(entry.path)}, which is not clear: pass key=."
             return None
-        if not first and not field.question:
-            self._rows = len(field.layout.lengths)
         entry.owner = entry
         has_decoder = any(e.role == "values" and e.name.is_target for e in self._entries)
         return held_against(field, first, how) if first and not has_decoder else field
@@ -129,7 +123,7 @@ class FieldReader:
         except (ValueError, TypeError) as error:
             if entry in self._wanted:
                 raise
-            self.notes.append(f"Left out {label_of(entry.path)}: {str(error).splitlines()[0]}")
+            self.notes[entry] = f"Left out {label_of(entry.path)}: {str(error).splitlines()[0]}"
             return None
 
     def _read(self, entry: RawEntry, how: ReadOptions, unpadded: bool) -> Field:
@@ -138,22 +132,22 @@ class FieldReader:
             guides = self._keys_seen(entry)
         sources = [e for e in self._entries if e.owner is entry and e.role in DOCUMENTS]
         # Time is last in Whisper's input_features, and after the choices in input_ids.
-        has_two_ways = entry.rank == 3 and "hugging face" in entry.name.traits and entry.shape
-        if has_two_ways and how.time_axis is None and entry.shape:
-            rows, middle, last = entry.shape[:3]
-            if middle != last and any(guide.shape == (rows, last) for guide in guides):
-                how = replace(how, time_axis=2)
+        shape = entry.shape if "hugging face" in entry.name.traits else None
+        has_two_ways = how.time_axis is None and shape is not None and len(shape) == 3
+        fits_last = shape and any(guide.shape == shape[::2] != shape[:2] for guide in guides)
+        if has_two_ways and fits_last:
+            how = replace(how, time_axis=2)
         field = read_with_documents(
             lambda how: read_under(entry, guides, how, unpadded=unpadded and not guides),
             sources,
             how,
         )
-        shows_nothing = field.basis == "pad" and not field.layout.padding_share
-        if has_two_ways and shows_nothing and how.time_axis is None:
+        if has_two_ways and field.basis == "pad" and not field.layout.padding_share:
             field = replace(field, faults=(_which_axis(entry),))
         if entry.question:
             field = replace(field, faults=(entry.question,))
-        tokenized = field.holds_ids and self._is_tokenized(entry, [*guides, *sources], how)
+        is_hugging_face = any("hugging face" in e.name.traits for e in (entry, *guides))
+        tokenized = is_hugging_face and field.holds_ids and entry.role == "values"
         return replace(_labelled(field, entry), tokenized=tokenized)
 
     def _on_own_steps(self, guide: RawEntry, field: RawEntry) -> RawEntry:
@@ -172,28 +166,16 @@ class FieldReader:
 
     def _keys_seen(self, field: RawEntry) -> list[RawEntry]:
         """The keys that a query-by-key mask hides from every query are padding."""
-        for mask in (entry for entry in self._entries if entry.role == "attention mask"):
-            same_side = mask.name.is_target == field.name.is_target
-            if same_side and field.role == "values" and field.shape:
-                grid = field.shape[1::-1] if self._how.batch_first is False else field.shape[:2]
+        if field.role != "values" or not field.shape:
+            return []
+        rows, width = field.shape[1::-1] if self._how.batch_first is False else field.shape[:2]
+        for mask in self._entries:
+            if mask.role == "attention mask" and mask.name.is_target == field.name.is_target:
                 either_way = "either way" in mask.name.traits
-                if (
-                    real := seen_keys(mask.value, (grid[0], grid[1]), either_way=either_way)
-                ) is not None:
+                real = seen_keys(mask.value, (rows, width), either_way=either_way)
+                if real is not None:
                     return [RawEntry(~real, role="key padding mask")]
         return []
-
-    def _is_tokenized(
-        self, entry: RawEntry, described_by: list[RawEntry], how: ReadOptions
-    ) -> bool:
-        """Whether these are ids as a tokenizer or a collator gives them to a transformer."""
-        if entry.role != "values":
-            return False
-        if "hugging face" not in entry.name.traits:
-            return any("hugging face" in other.name.traits for other in described_by)
-        has_company = sum("hugging face" in other.name.traits for other in self._entries) > 1
-        has_documents = any(other.role in DOCUMENTS for other in described_by)
-        return has_company or has_documents or how.special("pad") is not None
 
 
 def _labelled(field: Field, entry: RawEntry) -> Field:

@@ -10,10 +10,9 @@ import numpy as np
 
 from ..batch import entry_of_steps
 from ..frameworks import is_array
-from ..layout import side_of
 from ..loaders import is_loader
 from ..reading import Batch, Entry, Field, ReadOptions
-from ..sequences.containers import LOADER_ADVICE, dense_store
+from ..sequences.containers import LOADER_ADVICE
 from ..structure import Path, are_pairs, name_of, stands_as_read
 from . import labels
 from .batch_axis import settled_for
@@ -54,7 +53,7 @@ def read_record(
     source = record if not notes and stands_as_read(record) else None
     if how.batch_first is False and not stated.has_axes:
         notes.append("Read as time first, which fits the other entries.")
-    batch = _batch_of(reader, entries, keyed, notes + reader.notes, source, how)
+    batch = _batch_of(reader, entries, keyed, [*notes, *reader.notes.values()], source, how)
     for entry in entries:
         entry.owner = None  # a lead owns itself, and that cycle would keep a loader's batches alive
     return batch
@@ -92,11 +91,9 @@ def _fields_in_order(entries: list[RawEntry]) -> list[RawEntry]:
             f"{keys([entry.path for entry in entries if entry.path])}: pass those that hold the "
             "sequences. For one example, pass [example]."
         )
-    if any(entry.covers_grid for entry in entries):  # then the order decides nothing but the lead
-        return sorted(fields, key=_standing)
-    fields.sort(key=lambda entry: (-entry.rank, repr(entry.path)))
-    if sum(_standing(entry) == min(map(_standing, fields)) for entry in fields) > 1:
-        fields.sort(key=lambda entry: not _looks_padded(entry))
+    # Under lengths= or mask= all share one layout, so there a dict's order may pick the lead.
+    if not any(entry.covers_grid for entry in entries):
+        fields.sort(key=lambda entry: (-entry.rank, repr(entry.path)))
     return sorted(fields, key=_standing)
 
 
@@ -111,11 +108,6 @@ def _standing(entry: RawEntry) -> tuple:
         "hugging face" not in traits,
         "input" not in traits,
     )
-
-
-def _looks_padded(entry: RawEntry) -> bool:
-    store = dense_store(entry.value, (0, 1)) if entry.shape and is_array(entry.value) else None
-    return bool(store and store.equals(0).any() and side_of(store.equals(0)))
 
 
 def _turn(entry: RawEntry, fields: list[RawEntry], entries: list[RawEntry]) -> int:
@@ -154,7 +146,7 @@ def _batch_of(
         for entry in entries
         if described[entry.path].role == "per row"
     ]
-    chosen = [fields[entry].noting(*dict.fromkeys(notes)).noting_conflicts() for entry in drawn]
+    chosen = [fields[entry].noting(*notes).noting_conflicts() for entry in drawn]
     return Batch(chosen, tuple(context), "", described, tuple(scored), source)
 
 
