@@ -43,7 +43,7 @@ class FieldReader:
         if field is None and not (entry.role in MASKS or entry.owner):
             field = self._alone(entry)
         if field is not None:
-            self.fields[entry] = replace(field, precedence=precedence)
+            self.fields[entry] = replace(field, precedence=precedence) if precedence else field
 
     def _shared(self, entry: RawEntry) -> Field | None:
         """The entry under the layout of the first lead that suits it."""
@@ -148,7 +148,7 @@ class FieldReader:
             field = replace(field, faults=(entry.question,))
         is_hugging_face = any("hugging face" in e.name.traits for e in (entry, *guides))
         tokenized = is_hugging_face and field.holds_ids and entry.role == "values"
-        return replace(_labelled(field, entry), tokenized=tokenized)
+        return _labelled(field, entry, tokenized=tokenized)
 
     def _on_own_steps(self, guide: RawEntry, field: RawEntry) -> RawEntry:
         """The mask of a cached step also covers the cache: its last columns are the ids'."""
@@ -178,9 +178,11 @@ class FieldReader:
         return []
 
 
-def _labelled(field: Field, entry: RawEntry) -> Field:
+def _labelled(field: Field, entry: RawEntry, *, tokenized: bool = False) -> Field:
     name, traits = name_of(entry.path), entry.name.traits
-    return replace(field, path=entry.path, name=name, role=entry.role, traits=traits)
+    return replace(
+        field, path=entry.path, name=name, role=entry.role, traits=traits, tokenized=tokenized
+    )
 
 
 def _is_no_sequence(entry: RawEntry, field: Field, main: Field) -> bool:

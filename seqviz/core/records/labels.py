@@ -27,7 +27,11 @@ def of_group(lead: Field, followers: list[Field], how: ReadOptions) -> list[Labe
     """The labels among a field and those that follow it."""
     fields = [field for field in (lead, *followers) if not field.faults and not lead.faults]
     fields.sort(key=lambda field: ("hugging face" not in field.traits, field.name))
-    aligned = [f for f in fields if np.array_equal(f.layout.mask, lead.layout.mask)]
+    aligned = [
+        f
+        for f in fields
+        if f.layout is lead.layout or np.array_equal(f.layout.mask, lead.layout.mask)
+    ]
     loss_mask = next((field for field in aligned if field.role == "loss mask"), None)
     if lead.role == "loss mask":  # it fits no field
         return []

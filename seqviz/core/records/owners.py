@@ -86,7 +86,8 @@ def read_under(
                 np.asarray(guide.numbers).ravel() if is_column else guide.value
             )
     lengths = given.pop("lengths", None)
-    found = read_field(field.value, lengths, replace(how, **given), unpadded=unpadded)
+    how = replace(how, **given) if given else how
+    found = read_field(field.value, lengths, how, unpadded=unpadded)
     return replace(found, faults=(question,)) if question else found
 
 

@@ -40,7 +40,7 @@ def read_padded(values: Any, lengths: Any, how: ReadOptions, *, from_torch: bool
         else:
             stand_in -= run_lengths(store.equals(usual_pad(store, how)), "right")
         field = Field(store, Layout(stand_in, store.width), how.pad, "unread", faults=(fault,))
-    return replace(field, time_first=store.time_axis == 0)
+    return replace(field, time_first=True) if store.time_axis == 0 else field
 
 
 def _as_a_matrix(mask: np.ndarray) -> np.ndarray:
