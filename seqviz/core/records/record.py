@@ -158,8 +158,8 @@ def _described(entry: RawEntry, fields: dict[RawEntry, Field], how: ReadOptions)
         axes = lead.mask_axes if entry.shape else None
         if entry.shape and len(entry.shape) > 2 and axes == (0, 1):  # shaped for broadcasting
             axes = (0, int(np.argmax(entry.shape[1:])) + 1)
-        batch_axis, pad = axes[0] if axes else 0, partial(_mask_padding, entry)
-        return Entry(entry.path, entry.value, entry.role, lead.path, True, axes, batch_axis, pad)
+        first, pad = axes[0] if axes else 0, partial(_mask_padding, entry)
+        return Entry(entry.path, entry.value, entry.role, lead.path, True, axes, first, pad)
     if field and lead:
         made = entry_of_steps(entry.value, field, lead.path, how)
         return replace(made, per_step=False) if _fits_by_chance(entry, field, lead) else made
