@@ -40,6 +40,7 @@ ANSWERS = {
             "divided-by-width",
             lambda f, g, x, n: (g(f(x.mT).tanh() * real(x, n)) * real(x, n)).mean(2),
         ),
+        ("padding-summed", lambda f, g, x, n: g(f(x.mT).tanh() * real(x, n)).sum(2) / n[:, None]),
         ("masked-once", lambda f, g, x, n: (g(f(x.mT).tanh()) * real(x, n)).sum(2) / n[:, None]),
         ("real-zeros-ignored", lambda f, g, x, n: repaired(f, g, x, x.any(2)[:, None])),
         ("correct", lambda f, g, x, n: repaired(f, g, x, real(x, n))),

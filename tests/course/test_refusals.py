@@ -168,3 +168,12 @@ def test_an_error_of_tensorflow_comes_without_the_definition_of_its_op():
     assert "tf.cast" in str(verdict)
     assert "NodeDef" not in str(verdict)
     assert len(str(verdict).split("The smallest case")[0].splitlines()) < 10
+
+
+def test_a_worked_example_does_not_end_in_the_prediction_that_was_refused():
+    assert "The rows that differ are [0, 3]." in said("08/predict", [1, 3])
+
+
+def test_a_row_without_its_batch_axis_is_told_so():
+    verdict = course.grade("08/gaps", lambda model, x, n: model(x[0, : n[0]], n[0]))
+    assert "A row alone is a batch of one." in " ".join(str(verdict).split())

@@ -172,7 +172,7 @@ EXERCISES = {
             "permutation": Mistake(
                 lambda data, sizes, unsorted: _unpack(data, sizes, unsorted.argsort()),
                 "The rows were moved by the inverse of unsorted_indices, which sorts them a "
-                "second time. Read with it, as in rows[unsorted_indices]; do not assign to it.",
+                "second time. It is the way back as it stands: rows[unsorted_indices].",
             ),
         },
     ),

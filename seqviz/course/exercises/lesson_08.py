@@ -25,6 +25,11 @@ class LastColumn(torch.nn.Module):
         self.gru = torch.nn.GRU(3, 4, batch_first=True).requires_grad_(False)
 
     def forward(self, x: Any, lengths: Any) -> Any:
+        if x.ndim != 3:
+            raise ValueError(
+                f"The model takes (batch, time, features), and got the shape {tuple(x.shape)}. "
+                "A row alone is a batch of one."
+            )
         if (count := torch.as_tensor(lengths).numel()) != len(x):
             raise ValueError(f"The model got {count} lengths for an x of shape {tuple(x.shape)}.")
         return self.summarise(self.gru(x)[0], torch.as_tensor(lengths, device=x.device).view(-1, 1))
@@ -134,7 +139,7 @@ def _convolutions_working(first: Any, second: Any, x: Any, lengths: Any) -> Iter
 EXERCISES = {
     "predict": Exercise(
         predict=True,
-        lengths=[[4, 6, 1, 6, 5], [3, 2, 3, 1]],
+        lengths=[[4, 6, 1, 6, 5], [2, 3, 3, 1]],
         given=lambda case: {"lengths": np.array(case.lengths)},
         solution=lambda lengths: _changed(lengths.tolist()),
         working=_rows_working,
@@ -191,10 +196,15 @@ EXERCISES = {
                 _masked(between=True, summed=True, divided=False),
                 "The sum is right now, but mean() divides it by the width. Divide by the lengths.",
             ),
+            "padding-summed": Mistake(
+                _masked(between=True, summed=False, divided=True),
+                "You divide by the right number, but the sum still includes the padding, which "
+                "the second convolution has filled again. Mask its output too.",
+            ),
             "masked-once": Mistake(
                 _masked(between=False, summed=True, divided=True),
                 "One leak down: the mean is over real steps. But the first convolution fills the "
-                "padding with its bias, and the second reads that. Zero it between the two.",
+                "padding with values, and the second reads them. Zero it between the two.",
             ),
         },
     ),
