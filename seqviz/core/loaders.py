@@ -56,12 +56,8 @@ def batch_limit(loader: Any, max_batches: int | None) -> int:
     return max_batches or (MOST_BATCHES if announced_length(loader) is None else sys.maxsize)
 
 
-def saved_state(loader: Any) -> ExitStack:
-    """A context that, when it is closed, puts back what a pass over the loader changes.
-
-    That is the global random states, the generators of the loader and its parts, and their own
-    attributes, such as a count of epochs or the persistent workers that the pass started.
-    """
+def saved_random_state() -> ExitStack:
+    """A context that, when it is closed, puts back the global random states."""
     undo = ExitStack()
     undo.callback(random.setstate, random.getstate())
     undo.callback(np.random.set_state, np.random.get_state())
@@ -69,12 +65,22 @@ def saved_state(loader: Any) -> ExitStack:
         undo.callback(torch.set_rng_state, torch.get_rng_state())
         if torch.cuda.is_initialized():
             undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+    return undo
+
+
+def saved_state(loader: Any) -> ExitStack:
+    """A context that, when it is closed, puts back what a pass over the loader changes.
+
+    That is the global random states, the generators of the loader and its parts, and their own
+    attributes, such as a count of epochs or the persistent workers that the pass started.
+    """
+    undo = saved_random_state()
     parts = list(_parts(loader)) if is_a(loader, "torch.DataLoader") else []
     for part in parts:
         undo.callback(vars(part).update, dict(vars(part)))
     for part in [*parts, getattr(loader, "dataset", loader)]:
         for value in getattr(part, "__dict__", {}).values():
-            _save_generator(value, undo.callback)
+            save_generator(value, undo.callback)
     return undo
 
 
@@ -85,7 +91,8 @@ def _parts(holder: Any) -> Iterator[Any]:
             yield from _parts(vars(holder).get(name))
 
 
-def _save_generator(value: Any, later: Callable) -> None:
+def save_generator(value: Any, later: Callable) -> None:
+    """If the value is a random generator, give `later` the call that puts its state back."""
     if is_a(value, "torch.Generator", "numpy.RandomState"):
         later(value.set_state, value.get_state())
     elif isinstance(value, np.random.Generator):

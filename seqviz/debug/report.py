@@ -33,6 +33,11 @@ class Finding:
         return f"{self.level} {self.code}\n{textwrap.indent(body, '  ')}"
 
 
+def gravity(finding: Finding) -> int:
+    """A key that sorts the gravest findings first."""
+    return LEVELS.index(finding.level)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Report(Illustrated):
     """Findings, most telling first. In a test, write `assert report.ok, str(report)`."""

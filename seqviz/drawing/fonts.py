@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from contextvars import ContextVar
 from typing import Literal, NamedTuple
+
+from ..core.wording import printable
 
 Style = Literal["title", "heading", "body", "mono", "strong", "small", "cell"]
 
@@ -24,6 +27,8 @@ FONTS: dict[Style, Font] = {
     "small": Font(11.5, mono=True),
     "cell": Font(14, mono=True),
 }
+# The characters for which the painter has no font, while `picture_of` lays a scene out for it.
+UNDRAWABLE = ContextVar("undrawable", default=frozenset[str]())
 _MONO_ADVANCE = 0.603
 # Upper bounds for DejaVu Sans, in ems. Other sans fonts are narrower.
 _ADVANCES = {
@@ -34,6 +39,11 @@ _ADVANCES = {
 }
 
 
+def drawable(text: str) -> str:
+    """With an escape for each character that is invisible, or that the painter cannot draw."""
+    return printable(text, UNDRAWABLE.get())
+
+
 def columns(text: str) -> int:
     """Terminal columns: two for CJK and emoji, none for combining marks."""
     if text.isascii():
@@ -42,6 +52,16 @@ def columns(text: str) -> int:
         0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text
     )
+
+
+def aligned(lines: list[list[str]], gap: str) -> str:
+    """A table for a terminal, with each column aligned on the right."""
+    widths = [max(map(columns, column)) for column in zip(*lines, strict=True)]
+    table = []
+    for line in lines:
+        cells = zip(line, widths, strict=True)
+        table.append(gap.join(" " * (width - columns(text)) + text for text, width in cells))
+    return "\n".join(map(str.rstrip, table))
 
 
 def text_width(text: str, style: Style) -> float:

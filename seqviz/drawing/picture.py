@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .fonts import is_plain
+from .fonts import UNDRAWABLE, is_plain
 from .painters import page, svg, text
 from .painters.page import Page
 from .painters.palette import palette_for
@@ -69,12 +69,13 @@ class Picture:
         return {"image/png": png, "text/plain": repr(self)}, {"image/png": {"width": width}}
 
 
-def picture_of(draw: Callable[[frozenset[str]], Scene], theme: str) -> Picture:
-    """A Picture of users' tokens. `draw` is told which characters to spell as escapes.
+def picture_of(draw: Callable[[], Scene], theme: str) -> Picture:
+    """A Picture of users' tokens.
 
-    Terminals and browsers find their own fonts; matplotlib gets a second scene if it cannot.
+    Terminals and browsers find their own fonts. If matplotlib cannot, it gets a second scene, in
+    which those characters are spelled as escapes.
     """
-    scene = draw(frozenset())
+    scene = draw()
     items = [item for block in scene.blocks for item in block.items]
     texts = {item.face.text for item in items if isinstance(item, Cell)}
     texts.update(item.text for item in items if isinstance(item, Label))
@@ -83,7 +84,11 @@ def picture_of(draw: Callable[[frozenset[str]], Scene], theme: str) -> Picture:
         from .painters.glyphs import undrawable
 
         if missing := undrawable(unusual):
-            return Picture(scene, theme, draw(missing))
+            before = UNDRAWABLE.set(missing)
+            try:
+                return Picture(scene, theme, draw())
+            finally:
+                UNDRAWABLE.reset(before)
     return Picture(scene, theme)
 
 

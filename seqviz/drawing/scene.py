@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..core.wording import printable
-from .fonts import Style, text_width, wrap
+from .fonts import Style, drawable, text_width, wrap
 
 MAX_WIDTH = 1060  # wider pictures shrink in a notebook, so grids and prose wrap here
 PROSE_WIDTH = 680
@@ -124,7 +123,7 @@ def drawing(items: Iterable[Item], width: float, height: float, words: str | Non
 
 def prose(text: str, style: Style = "body", ink: Ink = "text", width: float = PROSE_WIDTH) -> Scene:
     """Text wrapped to a width. Line breaks and indents are kept, so it can hold code."""
-    paragraphs = [printable(line) for line in text.split("\n")]
+    paragraphs = [drawable(line) for line in text.split("\n")]
     lines = [line for paragraph in paragraphs for line in wrap(paragraph, style, width)]
     pitch = {"title": 26, "heading": 23}.get(style, 19)
     labels = [Label(0, (i + 0.5) * pitch, s, style, ink, "start") for i, s in enumerate(lines)]

@@ -61,13 +61,11 @@ def show(
     how = ReadOptions.among(locals())
     stated = any(value is not None for value in (lengths, step, *vars(how).values()))
     if view == "auto" and not stated and (mask_scene := as_a_mask(batch, rows, times)):
-        return picture_of(lambda lacking: stack(titled(title, lacking), mask_scene), theme)
+        return picture_of(lambda: stack(titled(title), mask_scene), theme)
     found, lookup = read_to_draw(batch, lengths, how), vocab_from(vocab)
     names, end = vocab_from(tags, "tags"), how.special("eos")
     options = Options(view, lookup, rows, times, step, pad=how.pad, tags=names, end=end)
-    picture = picture_of(
-        lambda lacking: draw(found, replace(options, undrawable=lacking), title), theme
-    )
+    picture = picture_of(partial(draw, found, options, title), theme)
     if not found.question:
         picture._page = partial(_page, found, options, title)
     return picture

@@ -1,7 +1,7 @@
 """All that seqviz needs from a framework. One is consulted only if the user has imported it.
 
-An adapter is a module that takes tensors apart (`owns`, `is_array`, `is_loader`, `unwrap`,
-`to_numpy`, `take`, `every`) and builds them again (`like`). Where `arrays` has the right
+An adapter is a module that takes tensors apart (`owns`, `is_array`, `unwrap`, `to_numpy`,
+`take`, `every`) and builds them again (`like`). Where `arrays` has the right
 function, an adapter leaves its own out. Slicing, `.shape` and comparisons are the same in all
 frameworks and are used directly.
 """
@@ -60,7 +60,8 @@ def is_array(value: Any) -> bool:
 
 
 def is_loader(value: Any) -> bool:
-    return isinstance(value, Iterator) or adapter_for(value).is_loader(value)
+    kinds = "torch.DataLoader", "torch.IterableDataset", "tensorflow.DatasetV2"
+    return isinstance(value, Iterator) or is_a(value, *kinds)
 
 
 def to_numpy(value: Any) -> np.ndarray:

@@ -13,10 +13,6 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "__array__") and hasattr(value, "dtype") and value.dtype != object
 
 
-def is_loader(value: Any) -> bool:
-    return False
-
-
 def unwrap(value: Any) -> Container | None:
     if isinstance(value, np.ma.MaskedArray) and value.ndim >= 2:
         return Padded(value.data, ~np.ma.getmaskarray(value))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import every, is_loader, take
+from .arrays import every, take
 from .containers import Container, Padded
 
-__all__ = ["every", "is_loader", "take"]
+__all__ = ["every", "take"]
 
 
 def owns(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""PyTorch tensors, PackedSequences, nested tensors and DataLoaders."""
+"""PyTorch tensors, PackedSequences and nested tensors."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from .containers import Container, Flat, Packed, Padded
 def owns(value: Any) -> bool:
     import torch
 
-    packed = torch.nn.utils.rnn.PackedSequence
-    return isinstance(value, torch.Tensor | packed) or is_loader(value)
+    return isinstance(value, torch.Tensor | torch.nn.utils.rnn.PackedSequence)
 
 
 def is_array(value: Any) -> bool:
@@ -23,17 +22,9 @@ def is_array(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and not value.is_nested
 
 
-def is_loader(value: Any) -> bool:
-    import torch
-
-    return isinstance(value, torch.utils.data.DataLoader | torch.utils.data.IterableDataset)
-
-
 def unwrap(value: Any) -> Container | None:
     import torch
 
-    if is_loader(value):
-        return None
     if isinstance(value, tuple):
         data, batch_sizes, order, _ = value
         order = None if order is None else to_numpy(order).copy()

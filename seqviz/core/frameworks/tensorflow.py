@@ -1,4 +1,4 @@
-"""TensorFlow's dense, ragged and sparse tensors, Keras masks, and tf.data."""
+"""TensorFlow's dense, ragged and sparse tensors, and Keras masks."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ from .containers import Container, Flat, Padded
 def owns(value: Any) -> bool:
     import tensorflow as tf
 
-    kinds = (tf.Tensor, tf.Variable, tf.RaggedTensor, tf.SparseTensor, tf.data.Dataset)
-    return isinstance(value, kinds) or type(value).__name__ == "KerasTensor"
+    return isinstance(value, tf.Tensor | tf.Variable | tf.RaggedTensor | tf.SparseTensor) or (
+        type(value).__name__ == "KerasTensor"
+    )
 
 
 def is_array(value: Any) -> bool:
@@ -25,17 +26,9 @@ def is_array(value: Any) -> bool:
     return isinstance(value, tf.Tensor | tf.Variable)
 
 
-def is_loader(value: Any) -> bool:
-    import tensorflow as tf
-
-    return isinstance(value, tf.data.Dataset)
-
-
 def unwrap(value: Any) -> Container | None:
     import tensorflow as tf
 
-    if is_loader(value):
-        return None
     _refuse_symbolic(value)
     if isinstance(value, tf.RaggedTensor):
         splits = to_numpy(value.row_splits).astype(np.int64)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -77,7 +76,7 @@ def check(
         lines = [verdict(findings, found), *dict.fromkeys(caveats(found, given))]
         if not counted_field(found).faults:
             tally.add(found, 0)
-    picture = picture_of(lambda lacking: scene(replace(options, undrawable=lacking), title), theme)
+    picture = picture_of(partial(scene, options, title), theme)
     return Report(
         "\n".join(lines), tuple(findings), _picture=picture, counts=tally.counts(), _strict=strict
     )

@@ -14,7 +14,7 @@ from ...core.wording import count, printable
 from ...drawing.scene import Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, draw, fits_labels, view_of
 from ...drawing.views.spelling import Vocab
-from ..report import LEVELS, Finding
+from ..report import LEVELS, Finding, gravity
 from ..visibility.attention import of_record
 from . import fields
 from .labels import could_be_ids, end_token, of_labels
@@ -94,7 +94,7 @@ def findings_of(batch: Batch, found: FindingsByField) -> list[Finding]:
                 message = f"{printable(entry or field.name)}: {finding.message}"
                 finding = replace(finding, message=message)
             findings.append(finding)
-    return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+    return sorted(findings, key=gravity)
 
 
 def verdict(findings: list[Finding], batch: Batch | None) -> str:

@@ -13,7 +13,7 @@ from ...core.reading import Batch
 from ...core.records.loaders import LoaderReader
 from ...core.wording import count, listed
 from ..progress import MOST_NOTES, first_notes, walk
-from ..report import LEVELS, Finding
+from ..report import Finding, gravity
 from .batch import Given, caveats, examine, findings_of, verdict
 from .counts import ShownRow, Tally, counted_field
 from .marks import FindingsByField, from_fault
@@ -69,7 +69,7 @@ class LoaderCheck:
 
         skipped = _BY_CHANCE if tally.kind == "masked" else ()
         self.merged = [found for code, found in self._merged.items() if code not in skipped]
-        self.merged.sort(key=lambda found: (LEVELS.index(found.example.level), -len(found.rows)))
+        self.merged.sort(key=lambda found: (gravity(found.example), -len(found.rows)))
         self.findings = [found.finding(self.batches) for found in self.merged]
         can_stop = tally.kind != "text" or tally.end is None or tally.trains_a_stop
         if not can_stop and _NEVER_ENDS.code not in self._merged:
@@ -83,7 +83,7 @@ class LoaderCheck:
                     "Say how many to check, with max_batches=.",
                 )
             )
-        self.findings.sort(key=lambda finding: LEVELS.index(finding.level))
+        self.findings.sort(key=gravity)
         self.verdict = verdict(self.findings, self._typical and self._typical.batch)
         self.caveats = first_notes(self._caveats)
 
@@ -126,7 +126,7 @@ class LoaderCheck:
             if batch and own:
                 shown = ShownRow(f"A row flagged {code}", batch, own[0], self.rows, marked)
             old = self._merged.setdefault(code, Merged(finding, self.batches, shown))
-            if LEVELS.index(finding.level) < LEVELS.index(old.example.level):
+            if gravity(finding) < gravity(old.example):
                 old.example, old.number, old.shown = finding, self.batches, shown
         for code, places in rows.items():
             self._merged[code].rows += [self.rows + place for place in sorted(places)]

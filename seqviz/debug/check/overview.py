@@ -55,7 +55,7 @@ def draw_loader(checked: LoaderCheck, options: Options, title: str | None) -> Sc
         verdict = prose(f"Found: {', '.join(faults)}", "heading", "fault", _ROOM)
     else:
         verdict = prose("No contradiction was found. Only you can judge the rows below.")
-    above = stack(titled(title, options.undrawable), prose(heading, "title"), verdict)
+    above = stack(titled(title), prose(heading, "title"), verdict)
     figures = _bars(list(_shares(checked, is_cut)))
     if tally.lengths:
         figures = beside(

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.frameworks import is_a, is_array, is_loader, like
 from ...core.reading import Batch, ReadOptions, read
 from ...core.records.names import named
+from ...core.structure import parts_of
 from ...core.wording import printable
 from .plans import Plan
 from .rebuilding import Rebuilder
@@ -157,7 +158,7 @@ class Caller:
 
         def value(source: Source) -> Any:
             if isinstance(source, tuple):
-                return reduce(_part, source, record)
+                return reduce(lambda outer, key: parts_of(outer)[key], source, record)
             given, values = givens[source], plan.lengths
             if source != LENGTHS:
                 values = self._shaped(plan.mask(rebuilder.left) == (source == REAL), given)
@@ -183,11 +184,6 @@ def _takes_all(parameter: str, is_dict: bool) -> bool:
     if is_dict:
         return parameter == "inputs" or named(parameter).role != "values"
     return "batch" in parameter
-
-
-def _part(record: Any, key: Any) -> Any:
-    is_attribute = isinstance(key, str) and not isinstance(record, Mapping)
-    return getattr(record, key) if is_attribute else record[key]
 
 
 def _is_unclear(parameter: str) -> bool:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import random
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import is_a
+from ...core.loaders import save_generator
 
 _LARGE = 1 << 20  # values: a larger torch tensor is copied only just before it is written to
 _MOST_ITEMS, _DEPTH = 1000, 5  # a longer container is put back, but not looked into
@@ -33,6 +33,7 @@ class Guard:
         if id(value) in self._kept or isinstance(value, str | int | float | None):
             return
         self._kept[id(value)] = value
+        save_generator(value, self._later)
         if is_a(value, "torch.Tensor"):
             self._keep_tensor(value)
         elif is_a(value, "tensorflow.Variable"):  # whose buffer is copied only if it is written to
@@ -41,12 +42,6 @@ class Guard:
             self.keep(value.value)
         elif isinstance(value, np.ndarray) and value.flags.writeable:
             self._later(np.copyto, value, value.copy())
-        elif is_a(value, "torch.Generator", "numpy.RandomState"):
-            self._later(value.set_state, value.get_state())
-        elif is_a(value, "numpy.Generator"):
-            self._later(setattr, value.bit_generator, "state", value.bit_generator.state)
-        elif isinstance(value, random.Random):
-            self._later(value.setstate, value.getstate())
         elif isinstance(value, list | deque | set | dict | tuple):
             items = list(value.values() if isinstance(value, dict) else value)
             self._later(_refill, value, list(value), items)

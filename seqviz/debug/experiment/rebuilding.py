@@ -193,7 +193,7 @@ class Rebuilder:
             return like(value, plan.lengths.reshape(-1, *np.shape(value)[1:]))
         if entry.role == "offsets":
             if _array(value).max() > self.layout.lengths.sum():  # they count the padding too
-                pads = [[plan.width - sum(row)] * (plan.width > sum(row)) for row in sizes]
+                pads = [[n] if n else [] for n in plan.width - plan.lengths]
                 sizes = [p + r if self.left else r + p for r, p in zip(sizes, pads, strict=True)]
             return like(value, offsets(np.concatenate(sizes)).reshape(*np.shape(value)[:-1], -1))
         if entry.role == "document lengths":

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import is_array, ragged_rows, to_numpy
+from ...core.structure import parts_of
 from .plans import Plan
 
 Results = dict[Plan, Any]  # the first plan is the base
@@ -28,10 +29,8 @@ def plain(value: Any, each: Callable[[Any], Any] = lambda array: np.array(to_num
         scalars = isinstance(value, list) and all(isinstance(v, int | float | str) for v in value)
         if scalars or isinstance(value, int | float | str) or is_array(value):
             return each(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, Mapping):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {key: plain(entry, each) for key, entry in value.items()}
+    if isinstance(value, Mapping) or dataclasses.is_dataclass(type(value)):
+        return {key: plain(entry, each) for key, entry in parts_of(value).items()}
     return [plain(item, each) for item in value] if isinstance(value, list | tuple) else None
 
 

@@ -1,7 +1,6 @@
 """See every torch module and Keras layer that a callable runs, and leave each as it was."""
 
 import functools
-import random
 import re
 import sys
 import threading
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core.frameworks import is_a, is_array
+from ...core.loaders import saved_random_state
 from ...core.wording import printable
 from .guarding import Guard, layers_in
 
@@ -42,8 +42,7 @@ class Watch(ExitStack):
         # Odd batches make models warn, and NaN in their outputs makes NumPy warn.
         self.enter_context(warnings.catch_warnings(action="ignore"))
         self.enter_context(np.errstate(all="ignore"))
-        self.callback(random.setstate, random.getstate())
-        self.callback(np.random.set_state, np.random.get_state())
+        self.enter_context(saved_random_state())
         self.callback(self.guard.restore)
         if torch := sys.modules.get("torch"):
             self._hook_torch(torch)
@@ -137,8 +136,6 @@ class Watch(ExitStack):
         return function(*args, **kwargs)
 
     def _hook_torch(self, torch: Any) -> None:
-        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-        self.enter_context(torch.random.fork_rng(gpus))
         self.enter_context(torch.no_grad())
         if "torch._dynamo" in sys.modules:  # odd shapes would use up a model's recompilations
             self.enter_context(torch.compiler.set_stance("force_eager"))

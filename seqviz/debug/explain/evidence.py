@@ -39,6 +39,15 @@ class Evidence:
     package: str = ""  # that the function is from
 
     @property
+    def receiver(self) -> Any:
+        """The layer, or other object, whose method the rule is `inside`."""
+        return self.given["self"]
+
+    @property
+    def input(self) -> Any:
+        return self.given["input"]
+
+    @property
     def gist(self) -> str:
         """The sentence that matters, without TensorFlow's trace or Keras's list of arguments."""
         text = self.message.strip()

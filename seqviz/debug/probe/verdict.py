@@ -8,7 +8,7 @@ from ...drawing.views.spelling import Vocab
 from ..experiment.comparing import Difference, Experiment
 from ..experiment.tolerance import caveat
 from ..experiment.trials import AGAIN, OWN, PADS, TRAINING, WIDER, Trial
-from ..report import LEVELS, Finding, Report
+from ..report import Finding, Report, gravity
 from .findings import faults, gaps, hazards
 from .picture import draw_probe
 from .training import Training
@@ -32,7 +32,7 @@ def verdict(experiment: Experiment, training: Training, vocab: Vocab | None, the
         findings += gaps(experiment, training)
     if not errors:
         findings += hazards(experiment)
-    findings.sort(key=lambda finding: LEVELS.index(finding.level))
+    findings.sort(key=gravity)
     first = next((finding for finding in findings if finding.level != "note"), None)
 
     # The picture shows one output in one trial: the first that differs, if any does.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...core.errors import Fault
+from ...core.errors import Fault, check_flags
 from ...core.frameworks import is_array, to_numpy
 from ...core.layout import Layout
 from ...core.masks.forms import Mask, looks_inverted, read_mask
@@ -15,10 +15,9 @@ from ...core.masks.patterns import pattern_of
 from ...core.masks.visibility import Visibility, declared
 from ...core.reading import Batch, ReadOptions
 from ...core.records.names import named
-from ...drawing.views import Options
 from ..experiment.calling import one_batch
 from ..report import Finding, Level, Report
-from .verdict import PictureOptions, crossings, empty_lines, report, settings
+from .verdict import PictureOptions, crossings, empty_lines, read_options, report
 
 _ADDITIVE = "0 where a key is seen, and -inf where it is not"
 # The level, message and fix of each finding that is about a mask as a whole.
@@ -106,8 +105,9 @@ def attention(
     axes, or a flex `mask_mod` with `size`, or a `BlockMask`. `batch` holds the keys, and is read as
     in `describe`. With `causal=True`, seeing a later step is an error. `rows` and `times` zoom.
     """
-    look = PictureOptions(Options(vocab=vocab, rows=rows, times=times), title, theme)  # type: ignore[arg-type]
-    reading, look = settings("attention", how, look, blocked=blocked, causal=causal)
+    check_flags(blocked=blocked, causal=causal)
+    reading = read_options("attention", how, vocab)
+    look = PictureOptions(vocab, rows, times, title, theme)
     field = layout = grid = None
     if batch is not None:
         field = one_batch("attention", batch, lengths, reading).main
@@ -121,7 +121,7 @@ def attention(
         )
     mask = read_mask(attn_mask, grid, blocked=blocked, size=size)
     visibility = declared(mask, layout, causal=causal)
-    findings, remarks = of_mask(mask, visibility, layout), []
+    findings, remarks = of_mask(mask, visibility), []
     if visibility.tally.heads_differ:
         remarks.append(f"The {visibility.heads} heads differ: a cell is seen if any head sees it.")
     if looks_inverted(mask) and _finding("mask-inverted") not in findings:
@@ -129,22 +129,22 @@ def attention(
     return report(visibility, field, look, str(mask), findings, remarks)
 
 
-def of_mask(mask: Mask, visibility: Visibility, layout: Layout | None) -> list[Finding]:
+def of_mask(mask: Mask, visibility: Visibility) -> list[Finding]:
     found = [*crossings(visibility), *empty_lines(visibility)]
-    if _is_inverted(mask, visibility, layout):  # then the other fixes would mislead
+    if _is_inverted(mask, visibility):  # then the other fixes would mislead
         found = [_finding("mask-inverted"), *(replace(finding, fix="") for finding in found)]
     if visibility.causal and visibility.shape[1] == 1 < visibility.shape[2]:
         found.append(_finding("one-query"))
     return [*found, *map(_finding, mask.caveats)]
 
 
-def _is_inverted(mask: Mask, visibility: Visibility, layout: Layout | None) -> bool:
+def _is_inverted(mask: Mask, visibility: Visibility) -> bool:
     """Whether it has a fault, and hides what any mask shows, while its opposite has no fault."""
     if not visibility.faulty.any() or pattern_of(visibility).startswith("earlier steps"):
         return False  # the latter is a causal mask that lacks its diagonal
     if not (looks_inverted(mask) or "sees-padding" in visibility.tally.faults):
         return False
-    return not declared(mask.inverted(), layout, causal=visibility.causal).faulty.any()
+    return not replace(visibility, read=mask.inverted().read).faulty.any()
 
 
 def of_record(batch: Batch, how: ReadOptions) -> Iterator[Finding]:
@@ -166,7 +166,7 @@ def of_record(batch: Batch, how: ReadOptions) -> Iterator[Finding]:
         # A Hugging Face model uses its mask as it is. Another may add to it, or mean the opposite.
         is_whole = "hugging face" in named(entry.path[-1]).traits
         pad_is_assumed = field and field.basis == "pad" and how.pad is None
-        for finding in of_mask(mask, visibility, field.layout if field else None):
+        for finding in of_mask(mask, visibility):
             level, message = finding.level, f"{entry.name}: {finding.message}"
             sees_padding = finding.code == "sees-padding"
             if sees_padding and not is_whole and len(getattr(entry.value, "shape", ())) == 2:

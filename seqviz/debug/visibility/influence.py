@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import check_flags
 from ...core.layout import Layout
-from ...drawing.views import Options
 from ...drawing.views.visible import window
 from ..experiment.calling import Caller
 from ..experiment.plans import as_given
@@ -18,7 +18,7 @@ from ..experiment.tolerance import caveat
 from ..experiment.watching import Watch
 from ..report import Report
 from .measuring import Measurement, Unmeasurable
-from .verdict import PictureOptions, report, settings
+from .verdict import PictureOptions, read_options, report
 
 ROWS, MOST_ROWS = 4, 8
 
@@ -47,8 +47,9 @@ def influence(
     of steps are changed together: `times` zooms the picture, and makes the blocks finer there.
     With `causal=True`, seeing a later step is an error.
     """
-    look = PictureOptions(Options(vocab=vocab, rows=slice(None), times=times), title, theme)
-    reading, look = settings("influence", how, look, causal=causal)
+    check_flags(causal=causal)
+    reading = read_options("influence", how, vocab)
+    look = PictureOptions(vocab, slice(None), times, title, theme)
     caller = Caller("influence", model, batch, lengths, reading)
     field = caller.rebuilder.field
     layout = field.layout

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import check_flags
 from ...core.masks.patterns import pattern_of
 from ...core.masks.visibility import PAD, Visibility
 from ...core.reading import Field, ReadOptions
-from ...core.wording import count, printable
+from ...core.wording import count
 from ...drawing.painters.page import PHONE_WIDTH, Page
 from ...drawing.painters.palette import palette_for
 from ...drawing.picture import picture_of
@@ -20,7 +19,7 @@ from ...drawing.scene import MAX_WIDTH, Ink, Scene, prose, stack, unspoken
 from ...drawing.views import Options, titled
 from ...drawing.views.query_by_key import draw_visibility
 from ...drawing.views.spelling import vocab_from
-from ..report import LEVELS, Finding, Report
+from ..report import Finding, Report, gravity
 
 
 class Crossing(NamedTuple):
@@ -67,28 +66,23 @@ _SMALL = 1 << 22
 _HINT = "Point at a line to light up what it sees, or reach it with Tab and the arrow keys."
 
 
-class PictureOptions(NamedTuple):
-    """How the caller wants the picture."""
-
-    options: Options
-    title: str | None
-    theme: str
-
-
-def settings(
-    tool: str, how: dict[str, Any], look: PictureOptions, **flags: Any
-) -> tuple[ReadOptions, PictureOptions]:
-    """Refuse bad keywords before any work is done."""
+def read_options(tool: str, how: dict[str, Any], vocab: Any) -> ReadOptions:
+    """From the keywords that a tool collects in `**how`."""
     if unknown := sorted(how.keys() - ReadOptions.__dataclass_fields__.keys()):
         raise TypeError(
             f"{tool} has no keyword {unknown[0]!r}.\n"
             f"Those that say how to read a batch are {', '.join(ReadOptions.__dataclass_fields__)}."
         )
-    check_flags(**flags)
-    palette_for(look.theme), titled(look.title)
-    vocab = look.options.vocab
-    options = replace(look.options, vocab=vocab_from(vocab))
-    return ReadOptions(**how, vocab=vocab), look._replace(options=options)
+    return ReadOptions(**how, vocab=vocab)
+
+
+class PictureOptions:
+    """How the caller wants the picture. Bad keywords are refused before any work is done."""
+
+    def __init__(self, vocab: Any, rows: Any, times: Any, title: str | None, theme: str) -> None:
+        palette_for(theme), titled(title)
+        self.options = Options(vocab=vocab_from(vocab), rows=rows, times=times)
+        self.title, self.theme = title, theme
 
 
 def crossings(visibility: Visibility) -> Iterator[Finding]:
@@ -155,21 +149,19 @@ def report(
     caveat: str = "",
 ) -> Report:
     """`caveat` ends a heading that names no error."""
-    findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+    findings = sorted(findings, key=gravity)
     heading, ink = _heading(visibility, findings)
     if caveat and ink != "fault":
         heading += caveat
     pattern = [f"Pattern: {name}."] if (name := pattern_of(visibility)) else []
     lines = [*pattern, *remarks, *(field.layout.assumptions if field else ())]
 
-    def scene(undrawable: frozenset[str], room: float = MAX_WIDTH) -> Scene:
-        body = draw_visibility(
-            visibility, field, replace(look.options, undrawable=undrawable, width=room)
-        )
-        title, width = titled(look.title, undrawable, room), max(body.width, min(room, 560))
+    def scene(room: float = MAX_WIDTH) -> Scene:
+        body = draw_visibility(visibility, field, replace(look.options, width=room))
+        title, width = titled(look.title, room), max(body.width, min(room, 560))
         said = [
             prose(heading, "heading" if title.blocks else "title", ink, width),
-            prose(printable(source, undrawable), "mono", "muted", width),
+            prose(source, "mono", "muted", width),
             *(prose(line, width=width) for line in pattern),
         ]
         return stack(stack(title, *map(unspoken, said), gap=2), body, gap=10)
@@ -182,7 +174,7 @@ def report(
         else visibility.array
     )
     picture = picture_of(scene, look.theme)
-    picture._page = lambda: Page(picture._scene, scene(frozenset(), PHONE_WIDTH), hint=_HINT)
+    picture._page = lambda: Page(picture._scene, scene(PHONE_WIDTH), hint=_HINT)
     return Report(words, tuple(findings), None, picture, sees)
 
 

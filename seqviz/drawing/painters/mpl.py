@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import io
-import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.bezier import BezierSegment
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
+from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, AffineDeltaTransform, Bbox, TransformedBbox
 from PIL import Image
@@ -23,16 +22,27 @@ from PIL import Image
 from ..scene import Cell, Label, Link, Raster, Scene
 from .glyphs import outline
 from .palette import Palette, paint_of, shades
-from .shapes import CORNER, HATCH_WIDTH, MARGIN, UNDERLINE_WIDTH, Segment, hatching, underline
+from .shapes import (
+    CORNER,
+    HATCH_WIDTH,
+    UNDERLINE_WIDTH,
+    Placed,
+    Segment,
+    hatching,
+    page_size,
+    placed,
+    underline,
+)
 
 SCALE = 2  # PNG pixels to a scene pixel
 _DPI, _BAND = 100 * SCALE, 128
+_ALONG = np.linspace(0, 1, 33)  # the places at which a curve is sampled
 Shape = tuple[Path, float, float, str]  # outline, x, y, colour
 Region = tuple[slice, slice]
 
 
 def pixel_size(scene: Scene) -> tuple[int, int]:
-    width, height = _size(scene)
+    width, height = page_size(scene)
     return width * SCALE, height * SCALE
 
 
@@ -42,10 +52,12 @@ def png(scene: Scene, palette: Palette) -> bytes:
     pixels = np.asarray(renderer.buffer_rgba())
     background = bytes.fromhex(palette.background[1:])
     pixels.view(np.uint32)[:] = np.frombuffer(background + b"\xff", np.uint32)
-    once, copies = _without_repeats(scene)
     for raster in _rasters(scene):
         _paste(pixels, raster, palette)
-    _figure(once, palette, only_shapes=True).draw(renderer)
+    once, copies = _without_repeats(scene)
+    shapes = _drawn(once, palette, Affine2D().scale(SCALE, -SCALE).translate(0, height))
+    shapes.set_figure(Figure())  # it asks one for the resolution
+    shapes.draw(renderer)
     for source, target in copies:
         pixels[target] = pixels[source]
     file = io.BytesIO()
@@ -55,23 +67,32 @@ def png(scene: Scene, palette: Palette) -> bytes:
 
 def pdf(scene: Scene, palette: Palette) -> bytes:
     file = io.BytesIO()
-    _figure(scene, palette).savefig(file, format="pdf", dpi=_DPI, facecolor=palette.background)
+    figure = Figure(_inches(scene), frameon=False)
+    figure.set_layout_engine("none")
+    plot(scene, palette, figure.add_axes((0, 0, 1, 1)))
+    figure.savefig(file, format="pdf", dpi=_DPI, facecolor=palette.background)
     return file.getvalue()
 
 
 def plot(scene: Scene, palette: Palette, ax: Any) -> Any:
-    width, height = _size(scene)
+    width, height = page_size(scene)
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=(width / 100, height / 100)).add_axes((0, 0, 1, 1))
+        ax = pyplot.figure(figsize=_inches(scene)).add_axes((0, 0, 1, 1))
     elif not hasattr(ax, "transData"):
         raise TypeError(
             f"ax is a {type(ax).__name__}, but it must be one matplotlib Axes.\n"
             "Pass the ax of `fig, ax = plt.subplots()`, or one entry of an array of them."
         )
-    for artist in _artists(scene, palette, ax.transData):
-        ax.add_artist(artist)
+    page = Path.unit_rectangle().transformed(Affine2D().scale(width, height))
+    ax.add_artist(_filled([(page, 0, 0, palette.background)], ax.transData))
+    for raster in _rasters(scene):
+        box = TransformedBbox(Bbox.from_bounds(*raster[:4]), ax.transData)
+        image = BboxImage(box, interpolation="nearest", origin="upper")
+        image.set(data=shades(raster, palette), zorder=1)
+        ax.add_artist(image)
+    ax.add_artist(_drawn(placed(scene), palette, ax.transData))
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()
     return ax
@@ -79,10 +100,9 @@ def plot(scene: Scene, palette: Palette, ax: Any) -> Any:
 
 def _rasters(scene: Scene) -> Iterator[Raster]:
     """Each at its place on the page."""
-    for block in scene.blocks:
-        for item in block.items:
-            if isinstance(item, Raster):
-                yield item._replace(x=block.x + item.x + MARGIN, y=block.y + item.y + MARGIN)
+    for item, x, y in placed(scene):
+        if isinstance(item, Raster):
+            yield item._replace(x=x + item.x, y=y + item.y)
 
 
 def _paste(pixels: np.ndarray, raster: Raster, palette: Palette) -> None:
@@ -121,59 +141,36 @@ def _indexed(pixels: np.ndarray, background: bytes) -> Image.Image:
     return indexed
 
 
-def _without_repeats(scene: Scene) -> tuple[Scene, list[tuple[Region, Region]]]:
+def _without_repeats(scene: Scene) -> tuple[list[Placed], list[tuple[Region, Region]]]:
     """Copying the pixels of a cell is far cheaper than drawing one just like it."""
     drawn: dict[tuple, Region] = {}
-    blocks, copies = [], []
-    for block in scene.blocks:
-        kept = []
-        for item in block.items:
-            if isinstance(item, Cell) and item.face.text:  # bars have none, and may overlap
-                x, y = (block.x + item.x + MARGIN) * SCALE, (block.y + item.y + MARGIN) * SCALE
-                rows, columns = int(item.height * SCALE) + 1, int(item.width * SCALE) + 1
-                region = np.s_[int(y) : int(y) + rows, int(x) : int(x) + columns]
-                face = item.face._replace(token=None, time=None)
-                look = (x % 1, y % 1, item.width, item.height, face)
-                if drawn.setdefault(look, region) is not region:
-                    copies.append((drawn[look], region))
-                    continue
-            kept.append(item)
-        blocks.append(block._replace(items=tuple(kept)))
-    return replace(scene, blocks=tuple(blocks)), copies
+    kept, copies = [], []
+    for item, x, y in placed(scene):
+        if isinstance(item, Cell) and item.face.text:  # bars have none, and may overlap
+            left, top = (x + item.x) * SCALE, (y + item.y) * SCALE
+            rows, columns = int(item.height * SCALE) + 1, int(item.width * SCALE) + 1
+            region = np.s_[int(top) : int(top) + rows, int(left) : int(left) + columns]
+            face = item.face._replace(token=None, time=None)
+            look = (left % 1, top % 1, item.width, item.height, face)
+            if drawn.setdefault(look, region) is not region:
+                copies.append((drawn[look], region))
+                continue
+        kept.append((item, x, y))
+    return kept, copies
 
 
-def _size(scene: Scene) -> tuple[int, int]:
-    return math.ceil(scene.width) + 2 * MARGIN, math.ceil(scene.height) + 2 * MARGIN
+def _inches(scene: Scene) -> tuple[float, float]:
+    width, height = page_size(scene)
+    return width / 100, height / 100
 
 
-def _figure(scene: Scene, palette: Palette, *, only_shapes: bool = False) -> Figure:
-    width, height = _size(scene)
-    figure = Figure((width / 100, height / 100), _DPI, frameon=False)
-    figure.set_layout_engine("none")
-    to_inches = Affine2D().translate(0, -height).scale(0.01, -0.01)
-    for artist in _artists(scene, palette, to_inches + figure.dpi_scale_trans, only_shapes):
-        figure.add_artist(artist)
-    return figure
-
-
-def _artists(
-    scene: Scene, palette: Palette, transform: Any, only_shapes: bool = False
-) -> Iterator[Artist]:
-    if not only_shapes:
-        page = Path.unit_rectangle().transformed(Affine2D().scale(*_size(scene)))
-        yield _filled([(page, 0, 0, palette.background)], transform)
-        for raster in _rasters(scene):
-            box = TransformedBbox(Bbox.from_bounds(*raster[:4]), transform)
-            image = BboxImage(box, interpolation="nearest", origin="upper")
-            image.set(data=shades(raster, palette), zorder=1)
-            yield image
+def _drawn(items: Iterable[Placed], palette: Palette, transform: Any) -> PathCollection:
+    """All but the images."""
     shapes: list[Shape] = []
-    for block in scene.blocks:
-        for item in block.items:
-            if not isinstance(item, Raster):
-                shapes += _shapes(item, block.x + MARGIN, block.y + MARGIN, palette)
-    if shapes:
-        yield _filled(shapes, transform)
+    for item, x, y in items:
+        if not isinstance(item, Raster):
+            shapes += _shapes(item, x, y, palette)
+    return _filled(shapes, transform)
 
 
 def _filled(shapes: list[Shape], transform: Any) -> PathCollection:
@@ -194,12 +191,7 @@ def _filled(shapes: list[Shape], transform: Any) -> PathCollection:
 
 def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> Iterator[Shape]:
     if isinstance(item, Link):
-        points = np.array(item.points)
-        if item.curved:
-            t = np.linspace(0, 1, 33)[:, None]
-            points = (
-                np.hstack([math.comb(3, n) * t**n * (1 - t) ** (3 - n) for n in range(4)]) @ points
-            )
+        points = BezierSegment(item.points)(_ALONG) if item.curved else np.array(item.points)
         yield _stroke(pairwise(points.tolist()), item.width), x, y, palette.colour(item.ink)
         return
     x, y = x + item.x, y + item.y
@@ -213,7 +205,7 @@ def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> 
         return
     paint = paint_of(item.face, palette)
     size = item.width, item.height
-    if paint.fill is None:
+    if item.face.clear:
         yield _frame(*size, paint.edge_width), x, y, paint.edge
     else:
         yield _box(*size, 0), x, y, paint.edge
@@ -230,22 +222,15 @@ def _shapes(item: Cell | Label | Link, x: float, y: float, palette: Palette) -> 
 
 @lru_cache(maxsize=256)
 def _box(width: float, height: float, inset: float) -> Path:
-    left, right, top, bottom = inset, width - inset, inset, height - inset
-    r = min(CORNER + 1 - inset, (right - left) / 2, (bottom - top) / 2)
-    corners = [
-        *((left, top + r), (left, top), (left + r, top)),
-        *((right - r, top), (right, top), (right, top + r)),
-        *((right, bottom - r), (right, bottom), (right - r, bottom)),
-        *((left + r, bottom), (left, bottom), (left, bottom - r)),
-    ]
-    codes = [Path.LINETO, Path.CURVE3, Path.CURVE3] * 4
-    return Path([*corners, corners[0]], [Path.MOVETO, *codes[1:], Path.CLOSEPOLY])
+    width, height = width - 2 * inset, height - 2 * inset
+    radius = min(CORNER + 1 - inset, width / 2, height / 2)
+    return BoxStyle.Round(pad=0, rounding_size=radius)(inset, inset, width, height, 1)
 
 
 def _frame(width: float, height: float, thickness: float) -> Path:
     """Square, as the image that it goes round is."""
-    corners = [(0, 0), (width, 0), (width, height), (0, height)]
-    return _stroke(pairwise([*corners, corners[0]]), thickness, overlap=1)
+    corners = (0, 0), (width, 0), (width, height), (0, height), (0, 0)
+    return _stroke(pairwise(corners), thickness, overlap=1)
 
 
 @lru_cache(maxsize=256)

@@ -29,7 +29,7 @@ class Palette(NamedTuple):
 
 
 class Paint(NamedTuple):
-    fill: str | None
+    fill: str  # empty, if the face is clear
     edge: str
     edge_width: float
     text: str
@@ -84,7 +84,7 @@ def paint_of(face: Face, palette: Palette) -> Paint:
         hatching = mix(fill, text, 0.5)
         edge_width = edge_width if face.padding or face.marked else 2
     if face.clear:
-        return Paint(None, edge, edge_width, text, mix(palette.muted, back, 0.25))
+        fill, hatching = "", mix(palette.muted, back, 0.25)
     return Paint(fill, edge, edge_width, text, hatching)
 
 

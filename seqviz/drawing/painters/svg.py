@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import base64
 import io
-import math
 from collections import defaultdict
 from functools import lru_cache
 from html import escape
@@ -17,7 +16,15 @@ from ...core.wording import printable, shorten
 from ..fonts import FONTS
 from ..scene import Cell, Ink, Label, Link, Raster, Scene, Token
 from .palette import Palette, paint_of, palette_for, shades
-from .shapes import CORNER, HATCH_WIDTH, MARGIN, UNDERLINE_WIDTH, hatching, underline
+from .shapes import (
+    CORNER,
+    HATCH_WIDTH,
+    UNDERLINE_WIDTH,
+    hatching,
+    page_size,
+    placed,
+    underline,
+)
 
 # For the page that holds pictures: addresses at the pointer, arrow keys, and seqviz.travel(svg).
 SCRIPT = (files(__package__) / "tokens.js").read_text("utf-8")
@@ -49,17 +56,15 @@ def paint(scene: Scene, palette: Palette, scale: float = 1, *, follow: bool = Fa
     pen = _Pen((palette_for("light"), palette_for("dark")) if follow else (palette,))
     groups: dict[Token | None, list[str]] = defaultdict(list)
     images = []
-    for block in scene.blocks:
-        x, y = block.x + MARGIN, block.y + MARGIN
-        for item in block.items:
-            if isinstance(item, Cell):
-                groups[item.face.token].append(pen.cell(item, x, y))
-            elif isinstance(item, Label):
-                groups[None].append(_text(item, x, y, pen.ink(item.ink)))
-            elif isinstance(item, Link):
-                groups[None].append(pen.link(item, x, y))
-            else:
-                images.append(pen.raster(item, x, y))
+    for item, x, y in placed(scene):
+        if isinstance(item, Cell):
+            groups[item.face.token].append(pen.cell(item, x, y))
+        elif isinstance(item, Label):
+            groups[None].append(_text(item, x, y, pen.ink(item.ink)))
+        elif isinstance(item, Link):
+            groups[None].append(pen.link(item, x, y))
+        else:
+            images.append(pen.raster(item, x, y))
     body = images + groups.pop(None, [])
     for number, (token, cells) in enumerate(groups.items()):
         address = escape(shorten(scene.addresses.get(token, ""), 130))  # type: ignore[arg-type]
@@ -68,10 +73,11 @@ def paint(scene: Scene, palette: Palette, scale: float = 1, *, follow: bool = Fa
             f'<g class="sv-token" role="img" tabindex="{-1 if number else 0}" '
             f'aria-label="{address}"><title>{address}</title>{"".join(cells)}</g>'
         )
-    width, height = math.ceil(scene.width + 2 * MARGIN), math.ceil(scene.height + 2 * MARGIN)
+    width, height = page_size(scene)
+    classes = "seqviz sv-travels" if scene.travels else "seqviz"
     text, background = pen.ink("text"), pen.either(*(p.background for p in pen.palettes))
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="seqviz{" sv-travels" * scene.travels}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="{classes}" '
         f'role="{"group" if groups else "img"}" aria-label="{escape(title_of(scene))}" '
         f'viewBox="0 0 {width} {height}" preserveAspectRatio="xMinYMin" '
         f'width="{width * scale:g}" height="{height * scale:g}" color="{text}" '
@@ -106,15 +112,9 @@ class _Pen:
     def cell(self, cell: Cell, x: float, y: float) -> str:
         face, width, height = cell.face, cell.width, cell.height
         paints = [paint_of(face, palette) for palette in self.palettes]
-        fill, edge, text, hatch = (
-            self.either(*(getattr(paint, part) or "" for paint in paints)) if used else "none"
-            for part, used in (
-                ("fill", not face.clear),
-                ("edge", True),
-                ("text", True),
-                ("hatching", face.padding),
-            )
-        )
+        fill = "none" if face.clear else self.either(*(paint.fill for paint in paints))
+        edge = self.either(*(paint.edge for paint in paints))
+        text = self.either(*(paint.text for paint in paints))
         edge_width = min(paints[0].edge_width, width, height)
         inset = 0 if face.clear else edge_width
         drawn = (
@@ -123,6 +123,7 @@ class _Pen:
             f'stroke="{edge}" stroke-width="{edge_width:g}"/>'
         )
         if face.padding:
+            hatch = self.either(*(paint.hatching for paint in paints))
             drawn += (
                 f'<path d="{_hatching(width, height, edge_width)}" stroke="{hatch}" '
                 f'stroke-width="{HATCH_WIDTH}"/>'
@@ -134,7 +135,8 @@ class _Pen:
             )
         drawn += _text(Label(width / 2, height / 2, face.text, "cell"), 0, 0, text)
         traits = "" if face.time is None else f' data-time="{face.time}"'
-        traits += ' class="sv-pointed"' * face.pointed
+        if face.pointed:
+            traits += ' class="sv-pointed"'
         return f'<g transform="translate({x + cell.x:g} {y + cell.y:g})"{traits}>{drawn}</g>'
 
     def link(self, link: Link, x: float, y: float) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..fonts import columns
+from ..fonts import aligned
 from ..scene import Block, Cell, Label, Scene
 
 
@@ -19,11 +19,5 @@ def _table(block: Block) -> str | None:
         elif isinstance(item, Cell):
             middle = round(item.y + item.height / 2), round(item.x + item.width / 2)
             entries[middle] = item.face.in_text()
-    widths: dict[int, int] = {}
-    for (_, x), text in sorted(entries.items(), key=lambda entry: entry[0][1]):
-        widths[x] = max(widths.get(x, 0), columns(text))
-    lines = []
-    for y in sorted({y for y, _ in entries}):
-        texts = ((entries.get((y, x), ""), width) for x, width in widths.items())
-        lines.append("  ".join(" " * (width - columns(text)) + text for text, width in texts))
-    return "\n".join(line.rstrip() for line in lines) or None
+    ys, xs = sorted({y for y, _ in entries}), sorted({x for _, x in entries})
+    return aligned([[entries.get((y, x), "") for x in xs] for y in ys], "  ") or None

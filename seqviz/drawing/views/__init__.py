@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import replace
 
-from ...core.reading import Batch, Field, Labels
+from ...core.reading import Batch, Labels
 from ...core.wording import brief, listed, printable, shorten
 from ..fonts import Style
 from ..scene import MAX_WIDTH, Scene, drawing, overlay, prose, stack
 from . import remarks
 from .choice import VIEWS, view_of, views_for
-from .layouts import MAX_LABELLED, MAX_LINES, fits_labels
+from .layouts import MAX_LABELLED, fits_labels
 from .picking import masks_of, sections_of
 from .remarks import Remark
 from .section import ByField, Section
@@ -19,7 +18,6 @@ from .unread import under_question
 from .visible import Options, VisibleCells
 
 __all__ = [
-    "MAX_LINES",
     "VIEWS",
     "Options",
     "captions",
@@ -40,7 +38,7 @@ def draw(batch: Batch, options: Options | list[Options], title: str | None = Non
     """A list holds options for each field."""
     each = options_by_field(batch, options)
     first = next(iter(each.values()))
-    above, said = titled(title, first.undrawable, first.width), set[Remark]()
+    above, said = titled(title, first.width), set[Remark]()
     if asked := next((field for field in each if field.question), None):
         return stack(above, under_question(asked, each[asked]), gap=2)
     found = sections_of(batch, each)
@@ -68,7 +66,7 @@ def captions(batch: Batch, options: Options) -> list[str]:
     return [remarks.on_step(visible, now) for now in (None, *range(last))]
 
 
-def titled(title: str | None, undrawable: Container[str] = (), width: float = MAX_WIDTH) -> Scene:
+def titled(title: str | None, width: float = MAX_WIDTH) -> Scene:
     """A user's title, to stand above a picture. None is an empty scene."""
     if title is not None and not isinstance(title, str):
         raise TypeError(
@@ -82,8 +80,7 @@ def titled(title: str | None, undrawable: Container[str] = (), width: float = MA
             f"title is {brief(title)}, past the limit of {MAX_TITLE:,} characters in "
             f"{MAX_TITLE_LINES} lines.\nShorten it, and print the rest."
         )
-    lines = (printable(line, undrawable) for line in title.strip().splitlines())
-    return prose("\n".join(lines), "title", width=min(width, _PROSE))
+    return prose("\n".join(title.strip().splitlines()), "title", width=min(width, _PROSE))
 
 
 def options_by_field(batch: Batch, options: Options | list[Options]) -> ByField:
@@ -94,16 +91,14 @@ def options_by_field(batch: Batch, options: Options | list[Options]) -> ByField:
     tokens |= {
         own.field.path for own in batch.all_labels if own.field and _are_tokens(own, batch, each[0])
     }
-
-    def spelled(field: Field, own: Options) -> bool:
-        return field.path in tokens and not (own.tags and field.role == "labels")
-
+    if each[0].tags:
+        tokens -= {field.path for field in batch.fields if field.role == "labels"}
     view = view_of(batch, each[0].view)
     return {
         field: replace(
             own,
             view=view_of(field, view if own.view == "auto" else own.view),
-            vocab=own.vocab if spelled(field, own) else own.tags,
+            vocab=own.vocab if field.path in tokens else own.tags,
         )
         for field, own in zip(batch.fields[:MAX_FIELDS], each, strict=False)
     }
@@ -124,14 +119,13 @@ def _headed(section: Section, style: Style, said: set[Remark]) -> Scene:
     notes = [note for one in all_visible for note in remarks.on_reading(one) if note not in said]
     said.update(notes)
     width = min(max(body.width, _PROSE), max(options.width, body.width))
-    words = [prose(text, ink=ink, width=width) for text, ink in dict.fromkeys(notes)]
-    words += [prose(text, ink=ink, width=width) for text, ink in remarks.on_packing(visible)]
+    notes = [*dict.fromkeys(notes), *remarks.on_packing(visible)]
+    words = [prose(text, ink=ink, width=width) for text, ink in notes]
     if options.step is not None or options.playing:
         words.append(prose(remarks.on_step(visible, options.step), width=width))
     if options.playing:
         longest = prose(remarks.longest_on_step(visible), width=width)
         words[-1] = overlay(words[-1], Scene((), max(width, longest.width), longest.height))
-    heading = "\n".join(printable(line, options.undrawable) for line in heading.split("\n"))
     above = prose(heading, style, "muted" if style == "body" else "text", options.width)
     addresses = {token: text for one in all_visible for token, text in one.addresses.items()}
     return stack(stack(above, *words, gap=2), replace(body, addresses=addresses), gap=14)

@@ -11,6 +11,7 @@ import numpy as np
 from ..fonts import text_width
 from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing
 from .grid import GAP, HEADER
+from .scale import KEY
 from .visible import VisibleCells
 
 _THINNEST_MARK = 5
@@ -20,12 +21,11 @@ class Bar(NamedTuple):
     visible: VisibleCells
     row: int
     name: str
+    note: str
+    gap: float  # above it
     height: float
-    pixels: np.ndarray | None = None
-    key: tuple[Face, ...] = ()
-    faces: Sequence[Face | None] = ()  # in place of an image
-    note: str = ""
-    gap: float = 10  # above it
+    pixels: np.ndarray | None = None  # indices into the KEY of values
+    faces: Sequence[Face] = ()  # in place of an image
 
 
 def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
@@ -40,11 +40,10 @@ def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
         items.append(Label(left - 10, middle, bar.name, anchor="end"))
         items.append(Label(right + 10, middle, bar.note, anchor="start"))
         for column, face in enumerate(bar.faces):
-            if face:
-                items.append(Cell(left + column * pitch, y, pitch - GAP, bar.height, face))
+            items.append(Cell(left + column * pitch, y, pitch - GAP, bar.height, face))
         if bar.pixels is not None and bar.pixels.size:
             width = len(bar.visible.times[:: times.step]) * pitch
-            items.append(Raster(left, y, width, bar.height, bar.pixels, bar.key))
+            items.append(Raster(left, y, width, bar.height, bar.pixels, KEY))
             for start, stop, face in _frames(bar, times.step):
                 width = max((stop - start) * pitch, _THINNEST_MARK if face.marked else 0)
                 items.append(Cell(left + start * pitch, y, width, bar.height, face))
@@ -77,10 +76,7 @@ def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
     kinds = [(~real & bool(visible.field.axes), frame._replace(padding=True)), (real, frame)]
     marks = {ink: cells[bar.row, visible.columns] for ink, cells in visible.options.marks.items()}
     if (now := visible.options.step) is not None:
-        marks = {
-            **marks,
-            "text": (visible.columns == now) & (visible.real(bar.row) | visible.is_shifted),
-        }
+        marks["text"] = (visible.columns == now) & (visible.real(bar.row) | visible.is_shifted)
     for ink, flags in reversed(marks.items()):
         anywhere = np.logical_or.reduceat(flags, np.arange(0, len(flags), stride))
         kinds.append((anywhere, frame._replace(ink=ink, marked=True)))

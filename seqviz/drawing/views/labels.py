@@ -61,8 +61,7 @@ def underlining(scored: np.ndarray, tags: VisibleCells | None) -> Restyle:
 
 
 def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None) -> Scene:
-    scored, window = labels.scored, slice(visible.times.start, visible.times.stop)
-    word = underlining(scored, tags)
+    scored = labels.scored
 
     def note(row: int) -> tuple[str, Ink]:
         trained = int((scored[row] & visible.layout.mask[row]).sum())
@@ -71,7 +70,7 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
         return f"{trained:,} trained", "muted" if trained or labels.by_chance else "fault"
 
     def pixels(rows: np.ndarray, across: int) -> np.ndarray:
-        real, trained = mask_of(visible.layout, rows, visible.times), scored[rows, window]
+        real, trained = mask_of(visible.layout, rows, visible.times), scored[rows, visible.window]
         held, share = (averaged(f, (IMAGE_HEIGHT, across)) for f in (real | trained, trained))
         kinds = [held == 0, share == 0, share < held]
         return np.select(kinds, [_PADDING, _READ, _PARTLY], _TRAINED).astype(np.uint8)
@@ -81,7 +80,8 @@ def draw_labels(visible: VisibleCells, labels: Labels, tags: VisibleCells | None
         word_legend += " Below a token: its label."
     elif labels.shifted:
         word_legend += "\nThe labels run one step ahead; each is drawn on the token that it names."
-    elif labels.kind == "next-token" and window.start == 0:
+    elif labels.kind == "next-token" and visible.times.start == 0:
         word_legend += "\nThe first column is never trained: nothing comes before it."
     bar_legend = "Blue: trained, or partly where paler. Empty: only read. Grey: padding."
-    return text_rows(visible, RowStyle(word, scored, note, pixels, _KEY, word_legend, bar_legend))
+    style = RowStyle(underlining(scored, tags), scored, note, pixels, _KEY, word_legend, bar_legend)
+    return text_rows(visible, style)

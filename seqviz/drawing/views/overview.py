@@ -53,7 +53,7 @@ def overview(visible: VisibleCells, *, hint: bool = True) -> Scene:
 def marked(visible: VisibleCells, drawn: Scene, *, turned: bool = False) -> Scene:
     """An `image` of a batch, with its marks."""
     for ink, cells in reversed(visible.options.marks.items()):
-        flags = cells[visible.rows, visible.times.start : visible.times.stop]
+        flags = cells[visible.rows, visible.window]
         drawn = with_marks(drawn, flags.T if turned else flags, ink)
     words = "\n".join(visible.marks_in_words())
     return overlay(drawn, drawing((), 0, 0, words)) if words else drawn

@@ -17,6 +17,7 @@ from .strip import Group, StripCell, strip
 from .visible import VisibleCells
 
 _LINK_ROOM, _CAPTION_ROOM = 100, 290
+Lines = dict[int, list[Face]]  # by row, in the order in which they are drawn
 
 
 class Panel(NamedTuple):
@@ -27,77 +28,57 @@ class Panel(NamedTuple):
 
 
 def ragged(visible: VisibleCells) -> Panel:
-    rows = visible.rows.tolist()
-    lines: list[list[Face | None]] = [[*visible.unpadded(row)] for row in rows]
-    times = visible.times[: max(map(len, lines))]
-    for row, line in zip(rows, lines, strict=True):
-        for time, face in zip(times, line, strict=False):
-            visible.note(face, f"rows[{row}][{time}]")
-        line += [None] * (len(times) - len(line))
-    body = grid(
-        lines,
-        _tags(rows),
-        [f"t{t}" for t in times],
-        right=_margins(visible, rows),
-        room=visible.options.width,
-    )
-    return Panel("Ragged", _typed(visible, f"lengths = {listed(visible.layout.lengths)}"), body)
+    lines = {row: visible.unpadded(row) for row in visible.rows.tolist()}
+    _note(visible, "rows[{}][{}]", lines)
+    caption = _typed(visible, f"lengths = {listed(visible.layout.lengths)}")
+    return Panel("Ragged", caption, _time_across(visible, lines, _margins(visible, lines)))
 
 
 def padded(visible: VisibleCells) -> Panel:
-    rows = visible.rows.tolist()
+    lines = _padded(visible)
+    _note(visible, "padded" + index_of(visible, "{0}", "{1}"), lines)
     heading = "Padded on the left" if visible.layout.side == "left" else "Padded"
-    lines = [visible.padded(row) for row in rows]
-    table = _table(visible, "padded", lines, rows, rows, margins=_margins(visible, rows)[:1])
-    return table._replace(heading=heading, caption=_typed(visible, shape_caption(visible)))
+    caption = _typed(visible, shape_caption(visible))
+    return _tensor(visible, heading, caption, lines, [_lengths(visible, lines)])
 
 
 def mask(visible: VisibleCells) -> Panel:
-    rows = visible.rows.tolist()
-    lines = [[f._replace(text="0" if f.padding else "1") for f in visible.padded(r)] for r in rows]
-    for row, line in zip(rows, lines, strict=True):
-        for time, face in zip(visible.times, line, strict=True):
-            visible.note(face, f"mask[{row}, {time}]")
-    sums = Margin("sum", [str(length) for length in visible.layout.lengths[rows]])
-    body = grid(
-        lines,
-        _tags(rows),
-        [f"t{time}" for time in visible.times],
-        right=[sums],
-        room=visible.options.width,
-    )
+    lines = {
+        row: [face._replace(text="0" if face.padding else "1") for face in line]
+        for row, line in _padded(visible).items()
+    }
+    _note(visible, "mask[{}, {}]", lines)
+    body = _time_across(visible, lines, [_lengths(visible, lines, "sum")])
     shape = f"(batch={len(visible.layout.lengths)}, time={visible.layout.width})"
     return Panel("Mask: 1 on real steps", f"{shape}\nkey_padding_mask is the inverse", body)
 
 
 def by_length(visible: VisibleCells, *, to_pack: bool) -> Panel:
-    layout, rows = visible.layout, _sorted_rows(visible)
-    lines, counts = [visible.padded(row) for row in rows], []
-    if to_pack:
-        if visible.is_shifted:
-            lines = [visible.unpadded(row) for row in rows]
-            lines = [line + [visible.filler()] * (len(visible.times) - len(line)) for line in lines]
-        sizes = [str(size) for size in layout.batch_sizes[visible.times.start : visible.times.stop]]
-        counts = [Margin("batch_sizes", sizes + [""] * (len(visible.times) - len(sizes)), "strong")]
-    slots = layout.unsorted_indices[rows].tolist()
-    table = _table(visible, "sorted", lines, rows, slots, _margins(visible, rows), counts)
+    layout, times, lines, counts = visible.layout, visible.times, {}, []
+    for row in _sorted_rows(visible):
+        line = visible.unpadded(row) if to_pack and visible.is_shifted else visible.padded(row)
+        lines[row] = line + [visible.filler()] * (len(times) - len(line))
+    by_slot = {layout.unsorted_indices[row]: line for row, line in lines.items()}
+    _note(visible, "sorted" + index_of(visible, "{0}", "{1}"), by_slot)
     caption = f"sorted_indices = {listed(layout.sorted_indices)}"
-    if not to_pack:
+    if to_pack:
+        sizes = [str(size) for size in layout.batch_sizes[visible.window]]
+        counts = [Margin("batch_sizes", sizes + [""] * (len(times) - len(sizes)), "strong")]
+    else:
         caption += (
             f"\nsorted = padded{index_of(visible, 'sorted_indices', ':').replace(', :]', ']')}"
         )
-    return table._replace(heading="Sorted, longest first", caption=caption)
+    margins = _margins(visible, lines)
+    return _tensor(visible, "Sorted, longest first", caption, lines, margins, counts)
 
 
 def restored(visible: VisibleCells) -> Panel:
-    rows = visible.rows.tolist()
-    lines = [visible.padded(row) for row in rows]
-    table = _table(visible, "", lines, rows, rows, _margins(visible, rows)[:1])
+    lines = _padded(visible)
     caption = (
         f"unsorted_indices = {listed(visible.layout.unsorted_indices)}\n"
         f"sorted{index_of(visible, 'unsorted_indices', ':').replace(', :]', ']')}"
     )
-    return table._replace(heading="Back in the first order", caption=caption)
+    return _tensor(visible, "Back in the first order", caption, lines, [_lengths(visible, lines)])
 
 
 def packed(visible: VisibleCells) -> Panel:
@@ -175,28 +156,42 @@ def _links(one: Panel, other: Panel, start: float, end: float) -> Scene:
     return drawing(links, end, 0)
 
 
-def _table(
+def _padded(visible: VisibleCells) -> Lines:
+    return {row: visible.padded(row) for row in visible.rows.tolist()}
+
+
+def _note(visible: VisibleCells, address: str, lines: Lines) -> None:
+    """Record where each token stands. The address has a place for its line and for its time."""
+    for place, line in lines.items():
+        for time, face in zip(visible.times, line, strict=False):
+            visible.note(face, address.format(place, time))
+
+
+def _time_across(
+    visible: VisibleCells, lines: Lines, right: list[Margin], below: Sequence[Margin] = ()
+) -> Scene:
+    times = [f"t{time}" for time in visible.times[: max(map(len, lines.values()))]]
+    faces = [line + [None] * (len(times) - len(line)) for line in lines.values()]
+    return grid(faces, _tags(lines), times, right=right, below=below, room=visible.options.width)
+
+
+def _tensor(
     visible: VisibleCells,
-    name: str,
-    lines: list[list[Face]],
-    rows: list[int],
-    places: list[int],
+    heading: str,
+    caption: str,
+    lines: Lines,
     margins: list[Margin],
     counts: Sequence[Margin] = (),
 ) -> Panel:
     """A padded tensor's cells, with time running down if it is time-first."""
-    pattern = name + index_of(visible, "{0}", "{1}")
-    for place, line in zip(places, lines, strict=True) if name else ():
-        for time, face in zip(visible.times, line, strict=True):
-            visible.note(face, pattern.format(place, time))
-    times, room = [f"t{time}" for time in visible.times], visible.options.width
-    if visible.field.time_first:
-        turned = list(zip(*lines, strict=True))
-        return Panel(
-            "", "", grid(turned, times, _tags(rows), right=counts, below=margins, room=room)
-        )
-    body = grid(lines, _tags(rows), times, right=margins, below=counts, room=room)
-    return Panel("", "", body, rows if len(body.blocks) == 1 else ())
+    if not visible.field.time_first:
+        body = _time_across(visible, lines, margins, counts)
+        return Panel(heading, caption, body, list(lines) if len(body.blocks) == 1 else ())
+    turned, times = list(zip(*lines.values(), strict=True)), [f"t{time}" for time in visible.times]
+    body = grid(
+        turned, times, _tags(lines), right=counts, below=margins, room=visible.options.width
+    )
+    return Panel(heading, caption, body)
 
 
 def _joined(
@@ -208,7 +203,7 @@ def _joined(
     return Panel(heading, f"{name} {shape}   {caption}", strip(name, groups, visible.options.width))
 
 
-def _tags(rows: list[int]) -> list[str]:
+def _tags(rows: Lines) -> list[str]:
     return [f"#{row}" for row in rows]
 
 
@@ -216,14 +211,16 @@ def _sorted_rows(visible: VisibleCells) -> list[int]:
     return visible.rows[np.argsort(visible.layout.unsorted_indices[visible.rows])].tolist()
 
 
-def _margins(visible: VisibleCells, rows: list[int]) -> list[Margin]:
-    lengths, now = visible.layout.lengths[rows].tolist(), visible.options.step
-    margins = [Margin("len", [str(length) for length in lengths])]
+def _lengths(visible: VisibleCells, rows: Lines, title: str = "len") -> Margin:
+    return Margin(title, [str(visible.layout.lengths[row]) for row in rows])
+
+
+def _margins(visible: VisibleCells, rows: Lines) -> list[Margin]:
+    """The lengths and, beside a time step, where each row's state becomes final."""
+    layout, now, margins = visible.layout, visible.options.step, [_lengths(visible, rows)]
     if now is not None or visible.options.playing:
-        lasts = [length - 1 for length in lengths]
-        if visible.reads_columns:
-            lasts = [visible.layout.width - 1] * len(rows)
-        final = [f"t{t}{' ' if now is None or now < t else '✓'}" if t >= 0 else "" for t in lasts]
+        ends = (layout.width if visible.reads_columns else layout.lengths[row] for row in rows)
+        final = [f"t{n - 1}{' ' if now is None or now < n - 1 else '✓'}" if n else "" for n in ends]
         margins.append(Margin("h_n", final, "small" if visible.field.time_first else "mono"))
     return margins
 

@@ -15,8 +15,8 @@ from ...core.masks.patterns import pattern_of
 from ...core.masks.visibility import PAD, Visibility, declared
 from ...core.reading import Batch, Field
 from ...core.wording import count, listed, printable
-from ..fonts import columns, text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing, prose, stack
+from ..fonts import aligned, text_width
+from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, prose, stack
 from .overview import IMAGE_HEIGHT, averaged, bin_edges, image, with_marks
 from .panels import Panel, arranged
 from .spelling import spell
@@ -77,7 +77,7 @@ def masks_in(batch: Batch, options: Options) -> Iterator[Scene]:
         own = (
             options if field is batch.main else replace(options, vocab=None, rows=None, times=None)
         )
-        yield _headed(printable(entry.name, options.undrawable), mask, visibility, field, own)
+        yield _headed(printable(entry.name), mask, visibility, field, own)
     for entry, error in unreadable(batch):
         yield prose(f"{entry.name} is not drawn. {error}", ink="warn", width=options.width)
 
@@ -135,11 +135,11 @@ class _Grid:
         return Panel(f"Row {self.number}", caption, body)
 
     def names(self, steps: Any) -> list[str]:
-        field, options = self.field, self.options
+        field = self.field
         if field is None or not (field.holds_ids or "str" in field.dtype):
             return [f"t{step}" for step in steps]
         held = field.steps(self.number, np.array(steps))
-        return [spell(step, options.vocab, undrawable=options.undrawable) for step in held]
+        return [spell(step, self.options.vocab) for step in held]
 
     def cells(self, longest: int) -> Scene:
         """`longest` is the width of a key's name in any row, so that rows line up."""
@@ -155,11 +155,13 @@ class _Grid:
         left, top = _TITLE + beside + _BAR + 6, _TITLE + above + _BAR + 4
         items: list[Item] = []
         y = _TITLE + (above - 4 if turned else above / 2)
+        table = [[""]]
         for n, name in enumerate(tops):
-            label = Label(left + n * pitch + size / 2, y, name, turned=turned)
-            label = label._replace(anchor="start") if turned else label
-            items.append(label._replace(ink="muted") if self.documents[n] == PAD else label)
-        addresses, table = {}, [["", *map(_key_in_text, tops, self.documents)]]
+            is_pad, x = self.documents[n] == PAD, left + n * pitch + size / 2
+            ink: Ink = "muted" if is_pad else "text"
+            items.append(Label(x, y, name, "mono", ink, "start" if turned else "middle", turned))
+            table[0].append(Face(name, padding=is_pad).in_text())
+        addresses = {}
         for line, (name, owner) in enumerate(zip(sides, self.owners.tolist(), strict=True)):
             token, y = ("sees", self.row, self.queries[line]), top + line * pitch
             seen = " ".join(tops[n] for n in np.flatnonzero(strengths[line]))
@@ -183,7 +185,7 @@ class _Grid:
         if self.visibility.documents[self.row].max() > 0:
             table.insert(0, ["document", *("" if n == PAD else str(n) for n in self.documents)])
         box = left, top, len(tops) * pitch - 2, len(sides) * pitch - 2
-        return replace(self._framed(items, *box, _table(table)), addresses=addresses)
+        return replace(self._framed(items, *box, aligned(table, " ")), addresses=addresses)
 
     def _signs(self) -> tuple[np.ndarray, list[list[str]]]:
         """For each cell, how strongly it is seen, and its sign in the text."""
@@ -237,13 +239,3 @@ class _Grid:
             Raster(x - _BAR - 3, y, _BAR, tall, side[:, None], key),
         )
         return drawing([*items, *frame], x + max(wide, text_width(above, "body")), bottom, words)
-
-
-def _key_in_text(name: str, document: int) -> str:
-    return Face(name, padding=document == PAD).in_text()
-
-
-def _table(lines: list[list[str]]) -> str:
-    widths = [max(map(columns, column)) for column in zip(*lines, strict=True)]
-    padded = (zip(line, widths, strict=True) for line in lines)
-    return "\n".join(" ".join(" " * (n - columns(s)) + s for s, n in p).rstrip() for p in padded)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from ...core.frameworks import is_array, to_numpy
 from ...core.reading import Step
 from ...core.wording import brief, printable, shorten
+from ..fonts import drawable
 
 Vocab = Callable[[int], Any]
 LONGEST_WORD = 12
@@ -96,7 +97,6 @@ def spell(
     vocab: Vocab | None = None,
     *,
     as_shape: bool = False,
-    undrawable: Container[str] = (),
     longest: int = LONGEST_WORD,
 ) -> str:
     """A value, a few whole numbers, the first of many values, or a shape."""
@@ -108,18 +108,13 @@ def spell(
         return "[]"
     if len(step.shape) > 1 and (as_shape or size > 1):
         return "×".join(map(str, step.shape))
-    texts = [spell_value(v, vocab, undrawable, longest) for v in step.first[: size if few else 1]]
+    texts = [spell_value(v, vocab, longest) for v in step.first[: size if few else 1]]
     if size == len(texts):
         return ",".join(texts)
     return f"{texts[0]}… of {size}" if as_shape else f"{texts[0]}…"
 
 
-def spell_value(
-    value: Any,
-    vocab: Vocab | None = None,
-    undrawable: Container[str] = (),
-    longest: int = LONGEST_WORD,
-) -> str:
+def spell_value(value: Any, vocab: Vocab | None = None, longest: int = LONGEST_WORD) -> str:
     value = value.item() if isinstance(value, np.generic) else value
     if vocab and type(value) is int and (token := vocab(value)) is not None:
         value = token if isinstance(token, bytes) else str(token)
@@ -127,7 +122,7 @@ def spell_value(
         value = value[: 4 * longest + 4].decode(errors="backslashreplace")
     if isinstance(value, str):
         # Cut first, so that an escape is never cut in half.
-        return printable(shorten(value, longest).replace(" ", "␣"), undrawable) or '""'
+        return drawable(shorten(value, longest).replace(" ", "␣")) or '""'
     if isinstance(value, float):
         return _number(value)
     return f"{value:.3g}" if isinstance(value, complex) else printable(str(value))

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-import numpy as np
-
 from ...core.reading import Field
-from ...core.wording import printable
 from ..scene import Face, Scene, prose, stack
 from .grid import grid
 from .spelling import spell
@@ -18,28 +13,22 @@ _MOST_LINES, _MOST_COLUMNS, _PROSE = 12, 16, 760
 
 def under_question(field: Field, options: Options) -> Scene:
     """No cell is coloured as a row or hatched as padding, and no length is given."""
-    visible = VisibleCells(field, replace(options, step=None))
+    visible = VisibleCells(field, options)
     lines, columns = visible.rows[:_MOST_LINES].tolist(), visible.columns[:_MOST_COLUMNS]
-    cells = [_faces(field, line, columns, options) for line in lines]
+    cells = [
+        [Face(spell(step, options.vocab)) for step in field.steps(line, columns)] for line in lines
+    ]
     sizes = len(field.layout.lengths), field.layout.width
     caption = f"As it lies: {sizes[0]:,} by {sizes[1]:,}"
     if field.step_shape:
         caption += f", each cell of shape {field.step_shape}"
     if (len(lines), len(columns)) != sizes:
         caption += f". Showing {len(lines)} by {len(columns)}"
-    question = "\n".join(
-        printable(line, options.undrawable) for line in str(field.question).split("\n")
-    )
     width = min(options.width, _PROSE)
     return stack(
         prose("Which reading is right?", "heading"),
-        prose(question, ink="warn", width=width),
+        prose(str(field.question), ink="warn", width=width),
         prose(caption, ink="muted", width=width),
         grid(cells, list(map(str, lines)), list(map(str, columns)), room=options.width),
         gap=6,
     )
-
-
-def _faces(field: Field, line: int, columns: np.ndarray, options: Options) -> list[Face]:
-    steps = field.steps(line, columns)
-    return [Face(spell(step, options.vocab, undrawable=options.undrawable)) for step in steps]

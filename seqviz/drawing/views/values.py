@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ...core.reading import Field, Step
-from ...core.wording import count, printable, shorten
-from ..fonts import text_width
+from ...core.wording import count, shorten
+from ..fonts import drawable, text_width
 from ..scene import Face, Scene, prose, stack
 from . import scale
 from .bars import Bar, bars
@@ -32,9 +32,10 @@ class Lane:
 
     def __init__(self, visible: VisibleCells, rows: list[int], stride: int, *, alone: bool) -> None:
         self.visible, self.field, self.rows, self.stride = visible, visible.field, rows, stride
-        name = printable(shorten(self.field.name, 24), visible.options.undrawable)
+        name = drawable(shorten(self.field.name, 24))
         self.name = name if visible.options.view == "aligned" else ""
         self.height, self.width = _tile_shape(self.field)
+        self.pitch = self.width + (self.width > 1)  # matrices stand apart
         self.real = {row: visible.real(row)[::stride] for row in rows}
         self.tiles = {row: list(self._tiles(row)) for row in rows}
         kinds = {tile.dtype.kind for row in rows for tile in self.tiles[row] if tile is not None}
@@ -103,11 +104,9 @@ def draw_lanes(lanes: Sequence[Lane]) -> Scene:
     ]
     said = [prose(note, ink="muted", width=min(room, 760)) for note in _notes(lanes)]
     caption = prose(_caption(all_visible[0]), "mono", "muted", room) if len(lanes) == 1 else Scene()
-    whole = (
-        overview(max(all_visible, key=lambda visible: bool(visible.options.marks)), hint=False)
-        if len(lanes[0].rows) < len(all_visible[0].rows)
-        else Scene()
-    )
+    whole = Scene()
+    if len(lanes[0].rows) < len(all_visible[0].rows):
+        whole = overview(max(all_visible, key=lambda one: bool(one.options.marks)), hint=False)
     return stack(whole, stack(caption, body, *legends, *said, gap=8), gap=20)
 
 
@@ -147,14 +146,11 @@ def _is_few(all_visible: Sequence[VisibleCells]) -> bool:
 def _names(lanes: Sequence[Lane], row: int) -> list[str]:
     longest = max(len(lane.name) for lane in lanes)
     tags = [f"#{row}", *[""] * (len(lanes) - 1)]
-    if not longest:
-        return tags
-    return [f"{tag} {lane.name:>{longest}}".lstrip() for tag, lane in zip(tags, lanes, strict=True)]
+    return [f"{tag} {lane.name:>{longest}}".strip() for tag, lane in zip(tags, lanes, strict=True)]
 
 
 def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
-    width = max(lane.width for lane in lanes)
-    pitch = width + (width > 1)  # matrices stand apart
+    pitch = max(lane.pitch for lane in lanes)
     lines: list[list[Face | None]] = []
     names, lengths = [], []
     for row in lanes[0].rows:
@@ -180,7 +176,7 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
 
 def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
     """By column, and by place in the tile."""
-    visible, options = lane.visible, lane.visible.options
+    visible = lane.visible
     pale = lane.scale and lane.scale._replace(pale=True)
     for t, (whole, tile) in enumerate(zip(visible.padded(row), lane.tiles[row], strict=True)):
         visible.note(whole, _address(lane, row, visible.times[t], whole))
@@ -188,14 +184,14 @@ def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
             yield from () if whole.padding else [((t, 0, 0), whole)]
             continue
         inner = _inner_padding(lane, tile)
-        pixels = pale.pixels(np.asarray(tile, float)) if pale else None
+        pixels = pale.pixels(np.asarray(tile, float)) if pale else tile
         for place, value in np.ma.ndenumerate(tile):
             face = whole._replace(padding=whole.padding or bool(inner[place]))
-            if lane.scale and pixels is not None:
-                text = lane.scale.spell(float(value)) if tile.dtype.kind == "f" else str(int(value))
+            if pale:
+                text = pale.spell(float(value)) if tile.dtype.kind == "f" else str(int(value))
                 face = face._replace(text=text, level=scale.KEY[pixels[place]].level)
             else:
-                face = face._replace(text=spell_value(value, options.vocab, options.undrawable))
+                face = face._replace(text=spell_value(value, visible.options.vocab))
             yield (t, *place), face
 
 
@@ -218,7 +214,7 @@ def _inner_padding(lane: Lane, tile: np.ndarray) -> np.ndarray:
 def _colours(lanes: Sequence[Lane], times: range) -> Scene:
     longest = max(text_width(name, "mono") for name in _names(lanes, lanes[0].rows[-1]))
     room = min(lanes[0].visible.options.width - longest - 70, _MAX_PIXELS + 120)
-    across = max(lane.width + (lane.width > 1) for lane in lanes)
+    across = max(lane.pitch for lane in lanes)
     pitch = min(room / max(len(times), 1), 24 if across == 1 else 12 * across)
     worded = {
         (lane, row): lane.visible.padded(row)
@@ -235,14 +231,14 @@ def _colours(lanes: Sequence[Lane], times: range) -> Scene:
     for row in lanes[0].rows:
         for lane, name in zip(lanes, _names(lanes, row), strict=True):
             length, gap = lane.visible.layout.lengths[row], 12 if lane is lanes[0] else GAP + 1
-            bar = Bar(lane.visible, row, name, CELL, note=f"{length:,}", gap=gap)
+            bar = Bar(lane.visible, row, name, f"{length:,}", gap, CELL)
             if faces := worded.get((lane, row)):
                 lines.append(bar._replace(faces=faces))
                 said = " ".join(face.text for face in faces if not face.padding)
             else:
                 pixel = pitch / across if lane.width > 1 else min(12, max(1, 72 // lane.height))
                 height = round(max(lane.height * pixel, 20))
-                lines.append(bar._replace(height=height, pixels=_image(lane, row), key=scale.KEY))
+                lines.append(bar._replace(height=height, pixels=_image(lane, row)))
                 said = _in_words(lane, row)
             words.append((name, f"{count(int(length), 'step')}{said and ': '}{said}"))
     widest = max(len(name) for name, _ in words)
@@ -255,12 +251,11 @@ def _colours(lanes: Sequence[Lane], times: range) -> Scene:
 
 
 def _image(lane: Lane, row: int) -> np.ndarray:
-    pitch = lane.width + (lane.width > 1)
-    values = np.zeros((lane.height, len(lane.tiles[row]) * pitch))
+    values = np.zeros((lane.height, len(lane.tiles[row]) * lane.pitch))
     held, inner = np.zeros((2, *values.shape), bool)
     for t, tile in enumerate(lane.tiles[row]):
         if tile is not None and lane.scale:
-            place = np.s_[: len(tile), t * pitch : t * pitch + tile.shape[1]]
+            place = np.s_[: len(tile), t * lane.pitch : t * lane.pitch + tile.shape[1]]
             values[place], held[place] = tile, ~np.ma.getmask(tile)
             inner[place] = lane.real[row][t] and _inner_padding(lane, tile)
     pixels = np.where(inner, scale.PADDING, lane.scale.pixels(values) if lane.scale else 0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +23,6 @@ class Options:
     times: slice | None = None
     step: int | None = None
     marks: dict[Ink, np.ndarray] = field(default_factory=dict)  # shaped like the mask
-    undrawable: Container[str] = ()
     width: float = MAX_WIDTH  # the room that panels are arranged in
     playing: bool = False  # keep the room that any step needs, so that the size never changes
     pad: Any = None  # as the user gave it: "values" looks for it inside the steps too
@@ -75,11 +73,10 @@ class VisibleCells:
         self.field, self.layout, self.options = field, field.layout, options
         self.rows = _rows(options.rows, len(self.layout.lengths))
         self.times = window(options.times, self.layout.width, "times") if times is None else times
+        self.window = slice(self.times.start, self.times.stop)
         self.columns = np.arange(self.times.start, self.times.stop)
-        layout = self.layout
-        self.is_shifted = layout._holes is not None or (
-            layout.side == "left" and layout.padding_share > 0
-        )
+        is_left = self.layout.side == "left" and self.layout.padding_share > 0
+        self.is_shifted = is_left or self.layout._holes is not None
         # An RNN that is given the padded tensor reads a column at a time, whatever it holds.
         self.reads_columns = self.is_shifted and options.view not in ("ragged", "packed", "flat")
         # In running text a long word widens no column.
@@ -115,20 +112,20 @@ class VisibleCells:
     def filler(self) -> Face:
         """Padding that the batch does not hold."""
         pad = 0 if self.field.pad is None else self.field.pad
-        return Face(spell_value(pad, self.options.vocab, self.options.undrawable), padding=True)
+        return Face(spell_value(pad, self.options.vocab), padding=True)
 
     def marks_in_words(self) -> list[str]:
         """For the text of an image, which has no cell to mark."""
         said = []
         for ink, cells in self.options.marks.items():
-            if (flags := cells[self.rows, self.times.start : self.times.stop]).any():
+            if (flags := cells[self.rows, self.window]).any():
                 rows = listed(self.rows[flags.any(axis=1)], 8)
                 said.append(f"» {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
         return said
 
-    def note(self, face: Face | None, address: str) -> None:
+    def note(self, face: Face, address: str) -> None:
         """Record one more place in which a token is drawn."""
-        if face and face.token:
+        if face.token:
             self.addresses[face.token] += f"   {address}"
 
     def _real(self, row: int, step: int, column: int, value: Step | None) -> Face:
@@ -147,10 +144,7 @@ class VisibleCells:
 
     def _spell(self, step: Step | None, longest: int = 0) -> str:
         as_shape = len(self.field.step_shapes) > 1 and bool(step and step.shape)
-        vocab, undrawable = self.options.vocab, self.options.undrawable
-        return spell(
-            step, vocab, as_shape=as_shape, undrawable=undrawable, longest=longest or self._longest
-        )
+        return spell(step, self.options.vocab, as_shape=as_shape, longest=longest or self._longest)
 
     def _marked(self, face: Face, row: int, column: int) -> Face:
         for ink, cells in self.options.marks.items():

@@ -206,13 +206,11 @@ class Viewer(LivePicture):
     def _arranged(self, width: float) -> Scene:
         return self._scene(width=width, playing=self._is_timed)
 
-    def _scene(self, undrawable: frozenset[str] = frozenset(), **arrangement: Any) -> Scene:
+    def _scene(self, **arrangement: Any) -> Scene:
         if isinstance(self._batch, Exception):
             raise self._batch
         step = self._step.value if self._step.value >= 0 and self._is_timed else None
-        shared = replace(
-            self._options, view=self._view.value, step=step, undrawable=undrawable, **arrangement
-        )
+        shared = replace(self._options, view=self._view.value, step=step, **arrangement)
         each = []
         for field in self._batch.fields:
             rows = times = None

@@ -16,13 +16,13 @@ from . import Clue, Seen, sizes_quoted, tensors_among, where
 
 
 def _steps(e: Evidence) -> Any:
-    x = e.given["input"]
+    x = e.input
     return x.data if is_a(x, "PackedSequence") else x
 
 
 def _extra_axes(e: Evidence) -> int:
     """How many axes the input has beyond rows, time and features."""
-    flat = is_a(e.given["input"], "PackedSequence") or is_a(e.given["self"], "RNNCellBase")
+    flat = is_a(e.input, "PackedSequence") or is_a(e.receiver, "RNNCellBase")
     return _steps(e).ndim - (2 if flat else 3)
 
 
@@ -39,23 +39,23 @@ def rnn_extra_axes(e: Evidence) -> Clue:
 
 
 def rnn_other_dtype(e: Evidence) -> Clue:
-    dtype = next(e.given["self"].parameters()).dtype
+    dtype = next(e.receiver.parameters()).dtype
     return _steps(e).dtype != dtype and Seen(f"The weights are {dtype}, not {_steps(e).dtype}.")
 
 
 def rnn_other_features(e: Evidence) -> Clue:
-    size = e.given["self"].input_size
+    size = e.receiver.input_size
     wrong = _steps(e).shape[-1] != size or _extra_axes(e) < -1
     return wrong and Seen(f"The layer's input_size is {size}.")
 
 
 def rnn_features_first(e: Evidence) -> Clue:
-    swapped = _steps(e).ndim == 3 and _steps(e).shape[1] == e.given["self"].input_size
+    swapped = _steps(e).ndim == 3 and _steps(e).shape[1] == e.receiver.input_size
     return swapped and rnn_other_features(e)
 
 
 def rnn_no_feature_axis(e: Evidence) -> Clue:
-    lacking = _steps(e).ndim == 1 or (_extra_axes(e) < 0 and e.given["self"].input_size == 1)
+    lacking = _steps(e).ndim == 1 or (_extra_axes(e) < 0 and e.receiver.input_size == 1)
     return lacking and rnn_other_features(e)
 
 
@@ -65,13 +65,13 @@ def rnn_given_lengths(e: Evidence) -> Clue:
 
 
 def rnn_state_fits_other_axis(e: Evidence) -> Clue:
-    shape, state = e.given["input"].shape, e.given["hx"]
+    shape, state = e.input.shape, e.given["hx"]
     rows = (state[0] if type(state) is tuple else state).shape[1]
-    return not e.given["self"].batch_first and len(shape) == 3 and shape[0] == rows != shape[1]
+    return not e.receiver.batch_first and len(shape) == 3 and shape[0] == rows != shape[1]
 
 
 def rnn_other_state(e: Evidence) -> Clue:
-    rnn, x, state = e.given["self"], e.given["input"], e.given["hx"]
+    rnn, x, state = e.receiver, e.input, e.given["hx"]
     if is_a(x, "PackedSequence"):
         rows = [int(x.batch_sizes[0])]
     else:
@@ -92,26 +92,26 @@ def rnn_other_state(e: Evidence) -> Clue:
 
 
 def ids_out_of_range(e: Evidence) -> Clue:
-    ids, size = np.atleast_2d(to_numpy(e.given["input"])), len(e.given["weight"])
+    ids, size = np.atleast_2d(to_numpy(e.input)), len(e.given["weight"])
     bad = (ids < 0) | (ids >= size)
     row, step, *_ = np.argwhere(bad)[0].tolist()
     near: dict[str, Any] = {"rows": slice(row, row + 4), "times": slice(max(step - 8, 0), step + 8)}
     text = f"The table has ids 0 to {size - 1}, but the batch holds {listed(np.unique(ids[bad]))}."
-    rows = where(map(np.any, bad)) if e.given["input"].ndim > 1 else ()
+    rows = where(map(np.any, bad)) if e.input.ndim > 1 else ()
     return Seen(text, rows, lambda: show(list(ids), view="ragged", **near))
 
 
 def transformer_time_first(e: Evidence) -> Clue:
-    return not e.given["self"].batch_first and len(e.given["src"]) == len(e.given["tgt"])
+    return not e.receiver.batch_first and len(e.given["src"]) == len(e.given["tgt"])
 
 
 def classes_last(e: Evidence) -> Clue:
-    return e.given["input"].ndim == 3 and e.given["input"].shape[:2] == e.given["target"].shape
+    return e.input.ndim == 3 and e.input.shape[:2] == e.given["target"].shape
 
 
 def labels_other_width(e: Evidence) -> Clue:
     """Logits and labels that were flattened from (batch, time), with one batch and two times."""
-    flat, labels = e.given["input"], len(e.given["target"])
+    flat, labels = e.input, len(e.given["target"])
     for name, logits in tensors_among(e.nearby | e.operands).items():
         if logits.ndim == 3 and logits.numel() == flat.numel() and not labels % len(logits):
             widths = f"{logits.shape[1]} steps, and the labels {labels // len(logits)}"
@@ -120,7 +120,7 @@ def labels_other_width(e: Evidence) -> Clue:
 
 
 def conv_features_last(e: Evidence) -> Clue:
-    return e.given["input"].shape[-1] == e.given["self"].in_channels
+    return e.input.shape[-1] == e.receiver.in_channels
 
 
 def beyond_positions(e: Evidence) -> Clue:

@@ -13,7 +13,7 @@ from . import Clue, Seen, about_images, inputs, listing, named, sizes_quoted, te
 
 def _attention(e: Evidence) -> tuple[tuple[int, ...], int, Any, Any]:
     """The keys' (batch, time), the number of queries, and the two masks."""
-    layer, given = e.given["self"], e.given
+    layer, given = e.receiver, e.given
     layer = layer.layers[0] if is_a(layer, "TransformerEncoder") else layer
     first = getattr(layer, "self_attn", layer).batch_first
     query, keys = (given["src"],) * 2 if "src" in given else (given["query"], given["key"])
@@ -24,7 +24,7 @@ def _attention(e: Evidence) -> tuple[tuple[int, ...], int, Any, Any]:
 
 
 def attention_time_first(e: Evidence) -> Clue:
-    layer = getattr(e.given["self"], "self_attn", e.given["self"])
+    layer = getattr(e.receiver, "self_attn", e.receiver)
     return not layer.batch_first and e.given["key_padding_mask"].shape == e.given["key"].shape[:2]
 
 

@@ -23,7 +23,7 @@ def _lengths(e: Evidence) -> list[int]:
 
 
 def _with_lengths(e: Evidence, text: str, rows: tuple[int, ...]) -> Seen:
-    x, order, first = e.given["input"], e.given.get("sorted_indices"), e.given["batch_first"]
+    x, order, first = e.input, e.given.get("sorted_indices"), e.given["batch_first"]
 
     def draw() -> Picture:
         batch = x if order is None else x.index_select(0 if first else 1, order.argsort())
@@ -43,7 +43,7 @@ def empty_rows(e: Evidence) -> Clue:
 
 
 def input_not_padded(e: Evidence) -> Clue:
-    x = e.given["input"]
+    x = e.input
     return not is_a(x, "Tensor") or x.is_nested or x.ndim < 2
 
 
@@ -56,7 +56,7 @@ def lengths_not_a_vector(e: Evidence) -> Clue:
 
 
 def lengths_fit_other_axis(e: Evidence) -> Clue:
-    x, lengths, first = e.given["input"], _lengths(e), e.given["batch_first"]
+    x, lengths, first = e.input, _lengths(e), e.given["batch_first"]
     rows, steps = x.shape[1::-1] if first else x.shape[:2]
     if rows != len(lengths) or steps == rows or max(lengths) > steps:
         return False
@@ -108,7 +108,7 @@ def given_packed(e: Evidence) -> Clue:
 
 
 def packed_then_backward(e: Evidence) -> Clue:
-    return _was_unpacked(e, e.given["self"])
+    return _was_unpacked(e, e.receiver)
 
 
 def _length_vectors(e: Evidence) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def bad_batch_size(e: Evidence) -> Clue:
 
 
 def reading_padding_values(e: Evidence) -> Clue:
-    accepted = vars(e.given["self"])  # each argument is stored once it has been read
+    accepted = vars(e.receiver)  # each argument is stored once it has been read
     return "_padding_values" not in accepted and (
         "_padded_shapes" in accepted
         or any(call.name.startswith("_padding_value") for call in e.calls)
