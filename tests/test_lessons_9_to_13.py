@@ -144,6 +144,10 @@ def test_offsets_find_the_border_in_every_setting():
     assert_only_counting_fails(with_data(12, *pairs)[0])
 
 
+def test_a_prompt_that_ends_in_the_colon_leaves_the_space_to_the_answer():
+    assert ": [␣green </s>]" in str(as_written(12)[0]["draw_border"](""))
+
+
 def test_the_chat_trains_the_assistants_turns_unless_the_template_marks_none():
     names, text = as_written(12)
     trained = [token for token in names["dataset"][0]["labels"] if token != -100]
