@@ -67,10 +67,14 @@ def _normalise_working(x: Any, counts: Any) -> Iterator[str]:
         real = x[i, 0, :length]
         squares = (real - real.mean()).square()
         yield (
-            f"In row {i}, feature 0 has the real frames {numbers(real)}, with the mean "
-            f"{numbers(real.mean())}. The root of ({summed(squares)}) / {length} is "
-            f"{numbers(squares.mean().sqrt())}. It becomes {numbers(_normalised(x, counts)[i, 0])}."
+            f"In row {i}, feature 0 is {numbers(x[i, 0])}. Its {length} real frames have the mean "
+            f"{numbers(real.mean())}."
         )
+        yield (
+            f"    Their standard deviation is the root of ({summed(squares)}) / {length}, "
+            f"which is {numbers(squares.mean().sqrt())}."
+        )
+        yield f"    So it becomes {numbers(_normalised(x, counts)[i, 0])}."
     yield f"Each of the {x.shape[1]} features is treated in the same way, by itself."
 
 

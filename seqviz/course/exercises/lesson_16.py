@@ -67,8 +67,7 @@ def _evaluated(answer: Callable[..., Any], logits: Any, tags: Any, weights: Any)
     model.run_eagerly = True  # tracing would take far longer than the one batch
     loss, *metrics = np.atleast_1d(model.test_on_batch(logits, tags, weights))
     if len(metrics) != 1:
-        words = f"The model should report one metric, its accuracy, but reports {len(metrics)}."
-        raise Wrong("wrong-metrics", words)
+        raise Wrong("wrong-metrics", "List one metric, the accuracy, and list it only once.")
     return float(loss), float(metrics[0])
 
 
