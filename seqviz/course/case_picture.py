@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.frameworks import is_array
 from ..core.wording import count
-from ..drawing.scene import MAX_WIDTH, Face, Ink, Scene, beside, prose, stack
+from ..drawing.scene import MAX_WIDTH, CellFace, Ink, Scene, beside, prose, stack
 from ..drawing.views.grid import grid
 from .exercises import Exercise, Wrong
 from .exercises.wording import numbers
@@ -58,9 +58,11 @@ def mark_prediction(part: Part) -> tuple[str, Scene]:
         words.append("Your list is too short." if len(yours) == both else "Your list is too long.")
     if first < both:
         words.append(f"The first wrong entry is at [{first}].")
-    faces = [Face(numbers(value), "good") for value in yours[:first]]
-    faces.append(Face(numbers(yours[first]) if first < len(yours) else "?", "fault", marked=True))
-    faces += [Face(numbers(value)) for value in yours[first + 1 : first + 20]]
+    faces = [CellFace(numbers(value), "good") for value in yours[:first]]
+    faces.append(
+        CellFace(numbers(yours[first]) if first < len(yours) else "?", "fault", marked=True)
+    )
+    faces += [CellFace(numbers(value)) for value in yours[first + 1 : first + 20]]
     title = prose("Your prediction, checked up to its first wrong place", "title")
     return " ".join(words), stack(title, grid([faces], [""], _labels("{}", len(faces))))
 
@@ -174,7 +176,7 @@ def _panel(
         return header
 
     targets = rows if expected is None else _rows(expected)
-    faces: list[list[Face | None]] = [[None] * width for _ in rows]
+    faces: list[list[CellFace | None]] = [[None] * width for _ in rows]
     for i, row in enumerate(rows):
         for t, step in enumerate(row):
             wrong = bool(differs(np.asarray(targets[i][t]), np.asarray(step)).any())
@@ -187,11 +189,11 @@ def _labels(template: str, number: int) -> list[str]:
     return [template.format(i) for i in range(number)]
 
 
-def _face(entries: np.ndarray, ink: Ink, padding: bool, wrong: bool) -> Face:
+def _face(entries: np.ndarray, ink: Ink, padding: bool, wrong: bool) -> CellFace:
     text = numbers(entries[0]) if entries.size else ""
     if entries.size > 1:
         text += "…"
-    face = Face(text, ink, padding, marked=wrong)
+    face = CellFace(text, ink, padding, marked=wrong)
     if text == "False":  # True is filled and False is empty, so that a mask has a shape
         return face._replace(tint=0, faded=not wrong)
     return face._replace(tint=0.4) if text == "True" else face

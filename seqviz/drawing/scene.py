@@ -21,8 +21,8 @@ Ink = int | Literal["text", "muted", "fault", "warn", "good"]
 Token = tuple[str, int, int]  # field, row, position among that row's real steps
 
 
-class Face(NamedTuple):
-    """What a cell looks like, wherever it is put."""
+class CellFace(NamedTuple):
+    """What a cell shows, wherever it is put: its text, colour and marks."""
 
     text: str
     ink: Ink = "muted"
@@ -50,7 +50,7 @@ class Cell(NamedTuple):
     y: float
     width: float
     height: float
-    face: Face
+    face: CellFace
 
 
 class Label(NamedTuple):
@@ -85,7 +85,7 @@ class Raster(NamedTuple):
     width: float
     height: float
     pixels: np.ndarray
-    key: tuple[Face, ...] = ()
+    key: tuple[CellFace, ...] = ()
 
 
 Item = Cell | Label | Link | Raster

@@ -13,7 +13,7 @@ from seqviz.drawing.fonts import FONTS, text_width
 from seqviz.drawing.painters import glyphs, mpl, svg
 from seqviz.drawing.painters.palette import paint_of, palette_for
 from seqviz.drawing.painters.shapes import MARGIN
-from seqviz.drawing.scene import Cell, Face, Raster
+from seqviz.drawing.scene import Cell, CellFace, Raster
 from tests.pictures import AWKWARD, pixels_of, placed, tokens
 
 WORDS = ["to", "model", "a", "pads"]
@@ -135,9 +135,9 @@ def test_text_has_enough_contrast(theme):
         )
 
     palette = palette_for(theme)
-    faces = [Face("", row, faded=faded) for row in range(7) for faded in (True, False)]
-    faces += [Face("", level=level) for level in [*np.linspace(-1, 1, 49), np.nan]]
-    paints = [paint_of(face, palette) for face in [*faces, Face("", padding=True)]]
+    faces = [CellFace("", row, faded=faded) for row in range(7) for faded in (True, False)]
+    faces += [CellFace("", level=level) for level in [*np.linspace(-1, 1, 49), np.nan]]
+    paints = [paint_of(face, palette) for face in [*faces, CellFace("", padding=True)]]
     pairs = [(paint.text, paint.fill) for paint in paints]
     pairs += [
         (palette.colour(ink), palette.background) for ink in ("muted", "fault", "warn", "good")

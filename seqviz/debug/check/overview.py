@@ -13,7 +13,7 @@ from ...core.wording import count
 from ...drawing.fonts import text_width
 from ...drawing.scene import (
     Cell,
-    Face,
+    CellFace,
     Ink,
     Item,
     Label,
@@ -103,7 +103,7 @@ def _bars(shares: list[Share]) -> Scene:
         figure = f"{part:,} of {whole:,} ({share:.1%}){remark}"
         items += [
             Label(0, y + 10, name, "body", anchor="start"),
-            Raster(left, y, _BAR, 20, filled, (Face("", tint=0.12), Face("", ink, tint=1))),
+            Raster(left, y, _BAR, 20, filled, (CellFace("", tint=0.12), CellFace("", ink, tint=1))),
             Label(left + _BAR + 8, y + 10, figure, "body", ink if remark else "text", "start"),
         ]
         lines.append(f"{name}: {figure}")
@@ -124,7 +124,7 @@ def _spread(name: str, rows_by_size: Counter[int], last_ink: Ink) -> Scene:
     ]
     for place in np.flatnonzero(heights):
         height = max(2, _TALLEST * heights[place] / heights.max())
-        face = Face("", 0 if place else last_ink, tint=1)
+        face = CellFace("", 0 if place else last_ink, tint=1)
         items.append(Cell(_SPREAD - pitch * (place + 1), floor - height, pitch - 1, height, face))
     median = sizes[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
     words = f"{name}: {sizes[0]:,} to {sizes[-1]:,}, median {median:,}"

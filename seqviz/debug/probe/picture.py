@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...drawing.scene import Face, Ink, Scene, prose, stack, unspoken
+from ...drawing.scene import CellFace, Ink, Scene, prose, stack, unspoken
 from ...drawing.views.grid import grid
 from ...drawing.views.spelling import Vocab, spell_value
 from ..experiment.comparing import Difference, Experiment
@@ -79,10 +79,12 @@ def _cells(runner: Runner, rows: list[Difference], when: str) -> tuple[str, Scen
     width = max(len(sizes) if stepwise else row.length for row, sizes in lines.items())
     span = math.ceil(width / (MOST_COLUMNS if width <= MOST_COLUMNS else MOST_COLUMNS / 2))
 
-    def face(sizes: np.ndarray) -> Face:
+    def face(sizes: np.ndarray) -> CellFace:
         if (size := sizes.max()) > 0:
-            return Face(f"{size:.2g}" if size < math.inf else "NaN", "fault")
-        return {0: Face(" ✓ ", tint=0), _NOT_COMPARED: Face("•")}.get(size, Face("", padding=True))
+            return CellFace(f"{size:.2g}" if size < math.inf else "NaN", "fault")
+        return {0: CellFace(" ✓ ", tint=0), _NOT_COMPARED: CellFace("•")}.get(
+            size, CellFace("", padding=True)
+        )
 
     faces, labels, starts = [], [], range(0, width, span)
     for row, sizes in lines.items():
@@ -112,7 +114,7 @@ def _cells(runner: Runner, rows: list[Difference], when: str) -> tuple[str, Scen
 def _two_lines(difference: Difference, texts: list[list[str]], columns: list[str]) -> Scene:
     """The values of two calls, one above the other."""
     inks: list[Ink] = ["muted" if a == b else "fault" for a, b in zip(*texts, strict=True)]
-    faces = [[Face(text, ink) for text, ink in zip(line, inks, strict=True)] for line in texts]
+    faces = [[CellFace(text, ink) for text, ink in zip(line, inks, strict=True)] for line in texts]
     first, second = difference.pair
     names = [f"{first.width} columns", f"{second.width} columns"]
     if len(second.rows) < len(first.rows):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...core.wording import count, listed
 from ...drawing.fonts import text_width
-from ...drawing.scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
+from ...drawing.scene import Cell, CellFace, Ink, Item, Label, Scene, drawing, prose, stack
 from .sources import Measured
 from .strategies import Cost, Packing, Strategies
 
@@ -89,9 +89,9 @@ def _bars(bars: list[Bar], left: float) -> Scene:
     for line, (name, real, total, ink, figures) in enumerate(bars):
         top = 4 + line * _PITCH
         if total > real:
-            items.append(Cell(start, top, total * scale, _BAR_HEIGHT, Face("", padding=True)))
+            items.append(Cell(start, top, total * scale, _BAR_HEIGHT, CellFace("", padding=True)))
         if real:
-            items.append(Cell(start, top, real * scale, _BAR_HEIGHT, Face("", ink, tint=0.6)))
+            items.append(Cell(start, top, real * scale, _BAR_HEIGHT, CellFace("", ink, tint=0.6)))
         items.append(Label(left, top + _BAR_HEIGHT / 2, name, anchor="end"))
         items.append(Label(right, top + _BAR_HEIGHT / 2, figures, anchor="start"))
     names = max(len(bar[0]) for bar in bars)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.wording import brief
-from ..scene import Face, Ink, Raster
+from ..scene import CellFace, Ink, Raster
 
 
 class Palette(NamedTuple):
@@ -63,7 +63,7 @@ def mix(base: str, colour: str, share: float) -> str:
     return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
 
 
-def paint_of(face: Face, palette: Palette) -> Paint:
+def paint_of(face: CellFace, palette: Palette) -> Paint:
     ink, back = palette.colour(face.ink), palette.background
     fill, edge, text, hatching = mix(back, ink, face.tint), ink, palette.text, palette.hatching
     edge_width = 3 if face.marked else 1.5

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..fonts import text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing
+from ..scene import Cell, CellFace, Item, Label, Raster, Scene, drawing
 from .grid import GAP, HEADER
 from .scale import KEY
 from .visible import VisibleCells
@@ -25,7 +25,7 @@ class Bar(NamedTuple):
     gap: float  # above it
     height: float
     pixels: np.ndarray | None = None  # indices into the KEY of values
-    faces: Sequence[Face] = ()  # in place of an image
+    faces: Sequence[CellFace] = ()  # in place of an image
 
 
 def bars(lines: Sequence[Bar], times: range, pitch: float, words: str) -> Scene:
@@ -70,8 +70,8 @@ def _axis(times: range, left: float, pitch: float) -> Iterator[Label]:
             yield Label(x, HEADER / 2 - 2, f"t{times[column]}", "small", "muted")
 
 
-def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, Face]]:
-    visible, frame = bar.visible, Face("", bar.row, clear=True)
+def _frames(bar: Bar, stride: int) -> Iterator[tuple[int, int, CellFace]]:
+    visible, frame = bar.visible, CellFace("", bar.row, clear=True)
     real = visible.real(bar.row)[::stride]
     kinds = [(~real & bool(visible.field.axes), frame._replace(padding=True)), (real, frame)]
     marks = {ink: cells[bar.row, visible.columns] for ink, cells in visible.options.marks.items()}

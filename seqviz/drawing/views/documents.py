@@ -6,13 +6,13 @@ import numpy as np
 
 from ...core.layout import document_offsets, offsets, positions_of
 from ...core.wording import count, listed
-from ..scene import Face, Ink, Scene, prose, stack
+from ..scene import CellFace, Ink, Scene, prose, stack
 from .overview import IMAGE_HEIGHT
 from .text_rows import RowStyle, Word, text_rows
 from .visible import VisibleCells
 
 _COLOURS = 6  # the seventh is grey, as padding is
-_KEY = *(Face("", ink, tint=0.7) for ink in range(_COLOURS)), Face("", padding=True)
+_KEY = *(CellFace("", ink, tint=0.7) for ink in range(_COLOURS)), CellFace("", padding=True)
 
 
 def draw_documents(visible: VisibleCells, scored: np.ndarray | None) -> Scene:

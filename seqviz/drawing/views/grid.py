@@ -8,7 +8,7 @@ from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from ..fonts import Style, text_width
-from ..scene import MAX_WIDTH, Cell, Face, Item, Label, Scene, drawing, stack
+from ..scene import MAX_WIDTH, Cell, CellFace, Item, Label, Scene, drawing, stack
 
 CELL, GAP, HEADER = 29, 3, 22
 PITCH = CELL + GAP
@@ -27,14 +27,14 @@ def line_middle(line: int) -> float:
     return HEADER + line * PITCH + CELL / 2
 
 
-def cell_width(faces: Iterable[Face | None], labels: Iterable[str]) -> int:
+def cell_width(faces: Iterable[CellFace | None], labels: Iterable[str]) -> int:
     texts = {face.text for face in faces if face}
     widths = [text_width(text, "cell") + 10 for text in texts]
     return math.ceil(max([CELL, *widths, *(text_width(label, "small") + 1 for label in labels)]))
 
 
 def grid(
-    faces: Sequence[Sequence[Face | None]],
+    faces: Sequence[Sequence[CellFace | None]],
     row_labels: Sequence[str],
     column_labels: Sequence[str],
     *,

@@ -7,14 +7,14 @@ import numpy as np
 from ...core.layout import mask_of
 from ...core.reading import Labels
 from ...core.wording import count
-from ..scene import Face, Ink, Scene
+from ..scene import CellFace, Ink, Scene
 from .overview import IMAGE_HEIGHT, averaged
 from .text_rows import Restyle, RowStyle, Word, text_rows
 from .visible import VisibleCells
 
 LEGEND = "Underlined: trained. Plain: only read. Hatched: padding."
 _PADDING, _READ, _PARTLY, _TRAINED = range(4)
-_KEY = Face("", padding=True), *(Face("", 0, tint=tint) for tint in (0, 0.5, 1))
+_KEY = CellFace("", padding=True), *(CellFace("", 0, tint=tint) for tint in (0, 0.5, 1))
 
 
 def heading(labels: Labels, end: int | None) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.layout import mask_of
 from ...core.wording import listed
 from ..fonts import text_width
-from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, overlay, prose, stack
+from ..scene import Cell, CellFace, Ink, Item, Label, Raster, Scene, drawing, overlay, prose, stack
 from .panels import Panel, arranged, shape_caption
 from .visible import VisibleCells
 
@@ -66,7 +66,7 @@ def with_marks(drawn: Scene, flags: np.ndarray, ink: Ink) -> Scene:
     under = next(item for item in drawn.blocks[0].items if isinstance(item, Raster))
     bins = round(under.height) // _MARK, round(under.width) // _MARK
     pixels = (averaged(flags, bins) > 0).astype(np.uint8)
-    key = Face("", clear=True), Face("", ink, tint=1)
+    key = CellFace("", clear=True), CellFace("", ink, tint=1)
     return overlay(drawn, drawing([under._replace(pixels=pixels, key=key)], 0, 0))
 
 
@@ -100,7 +100,7 @@ def image(
     down: tuple[str, str],
     across: tuple[str, str],
     *,
-    key: tuple[Face, ...] = (),
+    key: tuple[CellFace, ...] = (),
     width: int = _WIDTH,
     words: str = "",
     keep_thin_lines: bool = False,
@@ -115,7 +115,7 @@ def image(
         Label(left + width, height + 12, across[1], "small", "muted", "end"),
     ]
     if key:  # some of its colours may be the page's
-        items.append(Cell(left, 0, width, height, Face("", clear=True)))
+        items.append(Cell(left, 0, width, height, CellFace("", clear=True)))
     if not words:
         levels = averaged(pixels, (8, 48)) * 3
         coarse = np.maximum(np.rint(levels), (levels > 0) & keep_thin_lines).astype(int)

@@ -11,13 +11,13 @@ import numpy as np
 from ...core.layout import offsets
 from ...core.wording import listed
 from ..fonts import text_width
-from ..scene import MAX_WIDTH, Face, Label, Link, Scene, drawing, overlay, prose, stack
+from ..scene import MAX_WIDTH, CellFace, Label, Link, Scene, drawing, overlay, prose, stack
 from .grid import Margin, grid, line_middle
 from .strip import Group, StripCell, strip
 from .visible import VisibleCells
 
 _LINK_ROOM, _CAPTION_ROOM = 100, 290
-Lines = dict[int, list[Face]]  # by row, in the order in which they are drawn
+Lines = dict[int, list[CellFace]]  # by row, in the order in which they are drawn
 
 
 class Panel(NamedTuple):

@@ -16,7 +16,7 @@ from ...core.masks.visibility import PAD, Visibility, declared
 from ...core.reading import Batch, Field
 from ...core.wording import count, listed, printable
 from ..fonts import aligned, text_width
-from ..scene import Cell, Face, Ink, Item, Label, Raster, Scene, drawing, prose, stack
+from ..scene import Cell, CellFace, Ink, Item, Label, Raster, Scene, drawing, prose, stack
 from .overview import IMAGE_HEIGHT, averaged, bin_edges, image, with_marks
 from .panels import Panel, arranged
 from .spelling import spell
@@ -160,14 +160,14 @@ class _Grid:
             is_pad, x = self.documents[n] == PAD, left + n * pitch + size / 2
             ink: Ink = "muted" if is_pad else "text"
             items.append(Label(x, y, name, "mono", ink, "start" if turned else "middle", turned))
-            table[0].append(Face(name, padding=is_pad).in_text())
+            table[0].append(CellFace(name, padding=is_pad).in_text())
         addresses = {}
         for line, (name, owner) in enumerate(zip(sides, self.owners.tolist(), strict=True)):
             token, y = ("sees", self.row, self.queries[line]), top + line * pitch
             seen = " ".join(tops[n] for n in np.flatnonzero(strengths[line]))
             addresses[token] = f"{name} sees: {seen or 'none of these'}"
             own = self.ink + max(owner, 0)
-            query = Face(name, own, owner == PAD, 0.06, token=token)
+            query = CellFace(name, own, owner == PAD, 0.06, token=token)
             if self.blind[line]:
                 query = query._replace(ink="fault", marked=True)
             items.append(Cell(_TITLE, y, beside, size, query))
@@ -177,10 +177,12 @@ class _Grid:
                 if not strength:
                     items.append(Label(x + size / 2, y + size / 2, sign, ink="muted"))
                     continue
-                look = Face("", own, tint=0.1 + 0.45 * strength, faded=owner == PAD, token=token)
+                look = CellFace(
+                    "", own, tint=0.1 + 0.45 * strength, faded=owner == PAD, token=token
+                )
                 if sign == "×":
-                    look = Face("×", "fault", tint=0.1 + 0.25 * strength, token=token)
-                lit = Face("", clear=True, token=token, pointed=True)
+                    look = CellFace("×", "fault", tint=0.1 + 0.25 * strength, token=token)
+                lit = CellFace("", clear=True, token=token, pointed=True)
                 items += [Cell(x, y, size, size, look), Cell(x, _TITLE, size, above, lit)]
         if self.visibility.documents[self.row].max() > 0:
             table.insert(0, ["document", *("" if n == PAD else str(n) for n in self.documents)])
@@ -226,7 +228,7 @@ class _Grid:
     def _framed(self, items: list[Item], x: int, y: int, wide: int, tall: int, words: str) -> Scene:
         """With the name of each axis, and along it a bar in the colours of the documents."""
         above, beside = _AXES[self.visibility.measured]
-        key = *(Face("", ink, tint=1) for ink in range(_COLOURS)), Face("", padding=True)
+        key = *(CellFace("", ink, tint=1) for ink in range(_COLOURS)), CellFace("", padding=True)
         top, side = (
             np.where(own == PAD, _COLOURS, (self.ink + own) % _COLOURS)[:: len(own) // 1024 + 1]
             for own in (self.documents, self.owners)

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..fonts import text_width
-from ..scene import Cell, Face, Item, Label, Raster, Scene, drawing
+from ..scene import Cell, CellFace, Item, Label, Raster, Scene, drawing
 from .spelling import spell_value
 
 _HALF, _PALE = 24, 10  # colours on each side of zero
 # What the pixels of an image of values stand for.
 KEY = (
-    *(Face("", level=n / _HALF - 1) for n in range(2 * _HALF + 1)),
-    Face("", level=math.nan),
-    Face("", padding=True),
-    Face("", clear=True),
+    *(CellFace("", level=n / _HALF - 1) for n in range(2 * _HALF + 1)),
+    CellFace("", level=math.nan),
+    CellFace("", padding=True),
+    CellFace("", clear=True),
 )
 NOT_FINITE, PADDING, NOTHING = range(len(KEY) - 3, len(KEY))
 _BAR = 180

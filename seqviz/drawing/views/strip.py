@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..fonts import text_width
-from ..scene import Cell, Face, Item, Label, Link, Scene, drawing
+from ..scene import Cell, CellFace, Item, Label, Link, Scene, drawing
 from .grid import CELL, GAP, HEADER, cell_width
 
 _BETWEEN = 14
@@ -13,7 +13,7 @@ _BETWEEN = 14
 
 class StripCell(NamedTuple):
     place: int
-    face: Face
+    face: CellFace
     tag: str  # where it came from, as "#1"
 
 

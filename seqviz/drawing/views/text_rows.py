@@ -13,7 +13,7 @@ import numpy as np
 from ...core.layout import document_starts
 from ...core.wording import count, listed, printable
 from ..fonts import text_width, wrap
-from ..scene import Cell, Face, Ink, Item, Label, Scene, drawing, prose, stack
+from ..scene import Cell, CellFace, Ink, Item, Label, Scene, drawing, prose, stack
 from .grid import GAP
 from .overview import image, marked
 from .panels import index_of
@@ -32,7 +32,7 @@ _NOTE = 16  # the height of a line above or below the words
 
 
 class Word(NamedTuple):
-    face: Face
+    face: CellFace
     column: int
     above: str = ""
     below: str = ""
@@ -48,7 +48,7 @@ class RowStyle(NamedTuple):
     scored: np.ndarray | None
     note: Callable[[int], tuple[str, Ink]]  # at the end of a row
     pixels: Callable[[np.ndarray, int], np.ndarray]  # for these rows, so many pixels across
-    key: tuple[Face, ...]  # of those pixels
+    key: tuple[CellFace, ...]  # of those pixels
     word_legend: str
     bar_legend: str
 
@@ -110,7 +110,7 @@ def folded(
             pieces.append(words(span))
     if left_out:
         start, stop = left_out[0].start, left_out[-1].stop
-        face = Face(f"… {stop - start:,} in {len(left_out):,} spans …", tint=0.1)
+        face = CellFace(f"… {stop - start:,} in {len(left_out):,} spans …", tint=0.1)
         for ink, cells in reversed(visible.options.marks.items()):
             if cells[row, start:stop].any():
                 face = face._replace(ink=ink, marked=True)
@@ -140,7 +140,7 @@ def _words(visible: VisibleCells, row: int, restyle: Restyle) -> list[Word]:
     for column, face in zip(visible.times, visible.padded(row), strict=True):
         visible.note(face, name + index_of(visible, str(row), str(column)))
         if face.padding and face.ink == "muted":  # a step in time must not split the run
-            face = Face(face.text, padding=True)
+            face = CellFace(face.text, padding=True)
         if visible.field.axes or not face.padding:
             words.append(restyle(row, Word(face, column)))
     for _, run in groupby(words, lambda word: (word.face._replace(time=None), word.below)):

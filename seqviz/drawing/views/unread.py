@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.reading import Field
-from ..scene import Face, Scene, prose, stack
+from ..scene import CellFace, Scene, prose, stack
 from .grid import grid
 from .spelling import spell
 from .visible import Options, VisibleCells
@@ -16,7 +16,8 @@ def under_question(field: Field, options: Options) -> Scene:
     visible = VisibleCells(field, options)
     lines, columns = visible.rows[:_MOST_LINES].tolist(), visible.columns[:_MOST_COLUMNS]
     cells = [
-        [Face(spell(step, options.vocab)) for step in field.steps(line, columns)] for line in lines
+        [CellFace(spell(step, options.vocab)) for step in field.steps(line, columns)]
+        for line in lines
     ]
     sizes = len(field.layout.lengths), field.layout.width
     caption = f"As it lies: {sizes[0]:,} by {sizes[1]:,}"

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.reading import Field, Step
 from ...core.wording import count, shorten
 from ..fonts import drawable, text_width
-from ..scene import Face, Scene, prose, stack
+from ..scene import CellFace, Scene, prose, stack
 from . import scale
 from .bars import Bar, bars
 from .grid import CELL, GAP, Margin, cell_width, grid
@@ -151,7 +151,7 @@ def _names(lanes: Sequence[Lane], row: int) -> list[str]:
 
 def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
     pitch = max(lane.pitch for lane in lanes)
-    lines: list[list[Face | None]] = []
+    lines: list[list[CellFace | None]] = []
     names, lengths = [], []
     for row in lanes[0].rows:
         for lane, name in zip(lanes, _names(lanes, row), strict=True):
@@ -174,7 +174,7 @@ def _numbers(lanes: Sequence[Lane], times: range) -> Scene:
     return grid(lines, names, labels, right=[Margin("len", lengths)], room=room, least=least)
 
 
-def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
+def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], CellFace]]:
     """By column, and by place in the tile."""
     visible = lane.visible
     pale = lane.scale and lane.scale._replace(pale=True)
@@ -195,7 +195,7 @@ def _faces(lane: Lane, row: int) -> Iterator[tuple[tuple[int, ...], Face]]:
             yield (t, *place), face
 
 
-def _address(lane: Lane, row: int, column: int, face: Face) -> str:
+def _address(lane: Lane, row: int, column: int, face: CellFace) -> str:
     if lane.field.axes:
         return (lane.name or "padded") + index_of(lane.visible, str(row), str(column))
     return f"{lane.name or 'rows'}[{row}][{face.token[2] if face.token else column}]"

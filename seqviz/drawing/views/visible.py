@@ -11,7 +11,7 @@ import numpy as np
 from ...core.layout import columns_of, mask_of, steps_of
 from ...core.reading import Field, Step
 from ...core.wording import brief, count, listed
-from ..scene import MAX_WIDTH, Face, Ink, Token
+from ..scene import MAX_WIDTH, CellFace, Ink, Token
 from .spelling import LONGEST_WORD, Vocab, spell, spell_value
 
 
@@ -84,9 +84,9 @@ class VisibleCells:
             2 * LONGEST_WORD if options.view in ("labels", "documents") else LONGEST_WORD
         )
         self.addresses: dict[Token, str] = {}
-        self._faces: dict[tuple[int, int], Face] = {}
+        self._faces: dict[tuple[int, int], CellFace] = {}
 
-    def padded(self, row: int) -> list[Face]:
+    def padded(self, row: int) -> list[CellFace]:
         """The row as it stands in the padded tensor."""
         real = self.real(row)
         steps = iter(steps_of(self.layout, row, self.columns[real]).tolist())
@@ -98,7 +98,7 @@ class VisibleCells:
             for column, is_real, value in zip(self.times, real.tolist(), held, strict=True)
         ]
 
-    def unpadded(self, row: int) -> list[Face]:
+    def unpadded(self, row: int) -> list[CellFace]:
         """The row's real steps."""
         steps = np.arange(self.times.start, min(self.times.stop, self.layout.lengths[row]))
         columns = columns_of(self.layout, row, steps)
@@ -109,10 +109,10 @@ class VisibleCells:
         """Which of the row's drawn columns are real."""
         return mask_of(self.layout, np.array([row]), self.times)[0]
 
-    def filler(self) -> Face:
+    def filler(self) -> CellFace:
         """Padding that the batch does not hold."""
         pad = 0 if self.field.pad is None else self.field.pad
-        return Face(spell_value(pad, self.options.vocab), padding=True)
+        return CellFace(spell_value(pad, self.options.vocab), padding=True)
 
     def marks_in_words(self) -> list[str]:
         """For the text of an image, which has no cell to mark."""
@@ -123,30 +123,32 @@ class VisibleCells:
                 said.append(f"» {count(int(flags.sum()), 'cell')} marked ({ink}), in rows {rows}")
         return said
 
-    def note(self, face: Face, address: str) -> None:
+    def note(self, face: CellFace, address: str) -> None:
         """Record one more place in which a token is drawn."""
         if face.token:
             self.addresses[face.token] += f"   {address}"
 
-    def _real(self, row: int, step: int, column: int, value: Step | None) -> Face:
+    def _real(self, row: int, step: int, column: int, value: Step | None) -> CellFace:
         if (row, step) not in self._faces:
             token, text = (self.field.name, row, step), self._spell(value)
             self.addresses[token] = self._spell(value, longest=48) if "…" in text else text
-            face = Face(text, row, token=token, time=column if self.reads_columns else step)
+            face = CellFace(text, row, token=token, time=column if self.reads_columns else step)
             self._faces[row, step] = self._marked(face, row, column)
         return self._faces[row, step]
 
-    def _padding(self, row: int, column: int, value: Step | None) -> Face:
+    def _padding(self, row: int, column: int, value: Step | None) -> CellFace:
         if value and len(value.shape) > 1:  # what it holds says more than its shape
             value = Step(value.values, (math.prod(value.shape),))
-        face = Face(self._spell(value), padding=True, time=column if self.reads_columns else None)
+        face = CellFace(
+            self._spell(value), padding=True, time=column if self.reads_columns else None
+        )
         return self._marked(face, row, column)
 
     def _spell(self, step: Step | None, longest: int = 0) -> str:
         as_shape = len(self.field.step_shapes) > 1 and bool(step and step.shape)
         return spell(step, self.options.vocab, as_shape=as_shape, longest=longest or self._longest)
 
-    def _marked(self, face: Face, row: int, column: int) -> Face:
+    def _marked(self, face: CellFace, row: int, column: int) -> CellFace:
         for ink, cells in self.options.marks.items():
             if cells[row, column]:
                 return face._replace(ink=ink, marked=True)
