@@ -145,7 +145,7 @@ def _precisely(entry: np.generic) -> str:
 
 
 def wrong_type(part: Part) -> Wrong | None:
-    should = f"The values are right, but {part.name or 'the result'} should"
+    should = f"Here the values are right, but {part.name or 'the result'} should"
     if part.tensor_type and not issubclass(part.your_type, part.tensor_type):
         wanted, got = (t.__module__.partition(".")[0] for t in (part.tensor_type, part.your_type))
         got = f"{got}.{part.your_type.__name__}".removeprefix("builtins.")
