@@ -225,7 +225,6 @@ def test_a_reader_searches_opens_an_answer_copies_code_and_goes_back(page):
     page.fill(".sidebar-search", "unsorted_indices")
     page.keyboard.press("Enter")
     page.click("ul.search a[href^='02_']")
-    page.locator("article .highlighted").first.wait_for(state="attached")
     answer = page.locator("details.answer").first
     expect(answer.locator(".cell_output")).to_be_hidden()
     answer.locator("summary").click()
@@ -239,6 +238,13 @@ def test_a_reader_searches_opens_an_answer_copies_code_and_goes_back(page):
 
     page.click("a.prev-page")
     page.wait_for_url("**/01_*.html")
+
+
+def test_a_word_that_the_themes_icons_hold_too_is_marked_without_an_error(page):
+    page.fill(".sidebar-search", "dark")
+    page.keyboard.press("Enter")
+    page.locator("ul.search a").first.click()
+    expect(page.locator("article .highlighted").first).to_be_attached()
 
 
 def test_in_firefox_the_site_and_a_saved_page_work(site, tmp_path):
