@@ -32,7 +32,7 @@ def is_a(value: Any, *names: str) -> bool:
     >>> is_a(np.zeros(1), "Tensor", "ndarray"), is_a(np.zeros(1), "torch.ndarray")
     (True, False)
     """
-    kind: Any = type(value)
+    kind: Any = value.__class__  # as isinstance sees it: accelerate's loaders pose as torch's
     return not _class_names(kind).isdisjoint(names)
 
 
