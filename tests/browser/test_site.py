@@ -19,7 +19,7 @@ from playwright.sync_api import expect
 import seqviz as sv
 from seqviz.widgets.live import WIDGET
 from tests.browser.firefox import FIREFOX, firefox_tab
-from tests.browser.offline import LAPTOP, PHONE, launched, needs, watched
+from tests.browser.offline import LAPTOP, PHONE, needs, watched
 from tests.debug.explain.explain_cases import CASES, raised
 
 build_site = pytest.importorskip("tools.build_site", reason="needs the site extra")
@@ -113,12 +113,6 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def pages(site):
     return {path.name: path.read_text(encoding="utf-8") for path in site.glob("*.html")}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
 
 
 @pytest.fixture

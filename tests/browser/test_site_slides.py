@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.offline import LAPTOP, PHONE, launched, needs, watched
+from tests.browser.offline import LAPTOP, PHONE, needs, watched
 
 build_site = pytest.importorskip("tools.build_site", reason="needs the site extra")
 pytestmark = pytest.mark.browser
@@ -39,12 +39,6 @@ def slides(tmp_path_factory):
     work = tmp_path_factory.mktemp("slides")
     build_site.write_page(build_site.record(build_site.DECK, work / "cache"), work / "slides")
     return work / "slides"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from ..layout import Layout
 from ..reading import Batch, Entry, Field
+from ..records.entries import MASKS
 from ..records.names import named
 from .entries import read_entry
 from .forms import Mask, read_mask
 from .visibility import Visibility, declared
-
-_PADDING = ("mask", "key padding mask")
 
 
 def in_record(batch: Batch) -> Iterator[tuple[Entry, Mask, Visibility, Field | None]]:
@@ -19,16 +18,12 @@ def in_record(batch: Batch) -> Iterator[tuple[Entry, Mask, Visibility, Field | N
     entries = batch.entries.values()
     for entry in (entry for entry in entries if entry.role == "attention mask"):
         name = named(entry.path[-1])
-        sides = (
-            field
-            for field in batch.fields
-            if ("target" in field.traits) == ("target" in name.traits)
-        )
+        sides = (field for field in batch.fields if ("target" in field.traits) == name.is_target)
         for field in (*sorted(sides, key=lambda field: field is not batch.main), batch.main, None):
             layout = field.layout if field else None
             grid = (len(layout.lengths), layout.width) if layout else None
             if mask := read_entry(entry.value, grid, either_way="either way" in name.traits):
-                if field and any(e.role in _PADDING and e.of == field.path for e in entries):
+                if field and any(e.role in MASKS and e.of == field.path for e in entries):
                     mask = _with_padding(mask, field.layout)
                 yield entry, mask, declared(mask, layout), field
                 break

@@ -23,7 +23,7 @@ def numbers_from(value: Any, keyword: str) -> np.ndarray | None:
         )
     if not is_list(value) and not is_array(value):
         return None
-    shape = tuple(value.shape) if is_array(value) else Walker().shape(value, 0, 1)
+    shape = Walker().shape(value, 0, 1)
     if math.prod(shape) > MAX_CELLS:
         check_size(shape[0], math.prod(shape[1:]))
     if is_list(value):

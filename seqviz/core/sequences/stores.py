@@ -61,8 +61,8 @@ class Dense(Store):
         self.shape = tuple(values.shape)
         self.rows, self.width = self.shape[batch_axis], self.shape[time_axis]
         self.dtype = dtype_name(values)
+        self.ids: np.ndarray | None = None  # as (batch, time), if each step is one CPU integer
         # Many small scans are quicker in NumPy, and a tensor on the CPU shares its memory with it.
-        self.ids: np.ndarray | None = None  # as (batch, time), if each step is one such number
         if "int" in self.dtype and str(getattr(values, "device", "")) == "cpu":
             self.values = to_numpy(values)
             if len(self.shape) == 2:
